@@ -1,0 +1,89 @@
+// Rsas-pack appends signed records to a site. It is the only tool that changes one.
+package main
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/rsas-feed/rsas/lib/archive"
+	"github.com/rsas-feed/rsas/lib/cli"
+	"github.com/rsas-feed/rsas/lib/keys"
+	"github.com/rsas-feed/rsas/lib/plaintext"
+	"github.com/rsas-feed/rsas/lib/publish"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+const help = `Usage:
+  rsas-pack --init --site DIR --key FILE [--title T] [--cadence D] [--page-size N]
+  rsas-pack --site DIR --key FILE [--report FILE] [--title T] [--cadence D] [--force]
+  rsas-pack --rotate OLD_PIN --site DIR --key NEW_FILE
+
+Appends the signed records on standard input to a site, and signs a fresh head.
+If any line is bad, or there is no line, it writes nothing. Running it again is
+always safe. $RSAS_KEY may hold the key file's text in place of --key.
+
+Example:
+  rsas-pack --init --site public --key k1.key --title "Harbour news"
+  rsas-fetch feeds.toml | rsas-mint --site public | rsas-sign --key k1.key |
+    rsas-pack --site public --key k1.key
+`
+
+func main() { cli.Main("rsas-pack", help, run) }
+
+func run(c *cli.Command) error {
+	p := &publish.Publisher{Log: c.Log}
+	site := c.String("site", "", "the site's `DIR`")
+	keyPath := c.String("key", "", "sign with the private key in `FILE`")
+	report := c.String("report", "", "publish the state of the sources from rsas-fetch's report `FILE`")
+	title := c.String("title", "", "set the publication's title to `T`")
+	c.DurationFlag(&p.Cadence, "cadence", "promise a new head every `D` (at first 1h)")
+	initialize := c.Bool("init", false, "read nothing, and make an empty site")
+	pageSize := c.Int("page-size", wire.DefaultPageSize, "with --init, freeze pages at `N` records")
+	rotate := c.String("rotate", "", "read nothing, and retire the key `OLD_PIN` in favour of --key")
+	signWith := c.String("sign-with", "", "sign through a shell `COMMAND`, in place of --key")
+	pin := c.String("pin", "", "the public `KEY` that --sign-with signs with")
+	c.BoolVar(&p.Force, "force", false, "accept a clock that went back, or a site restored from a backup")
+	cache := c.CacheFlag()
+	if err := c.ParseArgs(0); err != nil {
+		return err
+	}
+	err := cmp.Or(c.Require("site"), c.Exclude("init", "rotate", "report"), c.Exclude("rotate", "report"), c.Need("page-size", "init"),
+		c.Exclude("sign-with", "key"), c.Need("sign-with", "pin"), c.Need("pin", "sign-with"))
+	switch {
+	case err != nil:
+		return err
+	case *pageSize < 1 || *pageSize > wire.MaxPageSize:
+		return c.Usagef("--page-size must be from 1 to %d", wire.MaxPageSize)
+	case p.Cadence%time.Second != 0 || p.Cadence > wire.MaxCadence:
+		return c.Usagef("--cadence must be whole seconds, and at most a year")
+	}
+
+	p.Site, p.Cache, p.Title = archive.Dir(*site), cache(), plaintext.Clean(*title, wire.MaxTitle)
+	if p.Signer, err = signer(p.Site, *keyPath, *signWith, *pin); err != nil {
+		return err
+	}
+	switch {
+	case *initialize:
+		return p.Init(*pageSize)
+	case *rotate != "":
+		old, err := keys.LoadPin(*rotate)
+		if err != nil {
+			return err
+		}
+		return p.Rotate(old, c.Out)
+	}
+	in, err := c.Input("rsas-mint --site DIR | rsas-sign --key FILE | rsas-pack --site DIR --key FILE")
+	if err != nil {
+		return err
+	}
+	return p.Append(in, *report)
+}
+
+func signer(site archive.Dir, keyPath, command, pin string) (publish.Signer, error) {
+	if command != "" {
+		key, err := keys.LoadPin(pin)
+		return publish.CommandSigner{Command: command, Pin: key}, err
+	}
+	key, err := keys.Load(keyPath)
+	return publish.KeySigner{Key: key}, cmp.Or(err, site.Exclude("key file", keyPath))
+}

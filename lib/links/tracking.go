@@ -1,0 +1,32 @@
+package links
+
+import (
+	"slices"
+	"strings"
+)
+
+// Parameters that only tell the site where a visitor came from. Names that
+// some sites use to choose content, such as "ref" and "source", are not here.
+var (
+	trackingPrefixes = []string{"utm_", "mtm_", "hsa_", "__hs"}
+	trackingNames    = []string{
+		"fbclid", "gclid", "gclsrc", "dclid", "gbraid", "wbraid", "gad_source", "srsltid", "msclkid", "yclid",
+		"twclid", "ttclid", "igshid", "li_fat_id", "mc_cid", "mc_eid", "_hsenc", "_hsmi", "hsctatracking",
+		"mkt_tok", "vero_id", "vero_conv", "oly_anon_id", "oly_enc_id", "_ga", "_gl", "_openstat", "ref_src",
+		"pk_campaign", "pk_kwd", "pk_source", "pk_medium", "pk_content", "at_medium", "at_campaign",
+		"ns_mchannel", "ns_source", "ns_campaign", "wt_mc", "wt.mc_id", "xtor", "s_cid",
+	}
+)
+
+// untrack removes tracking parameters from a query or a fragment.
+func untrack(query string) string {
+	if !strings.Contains(query, "=") {
+		return query
+	}
+	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(parameter string) bool {
+		name, _, _ := strings.Cut(parameter, "=")
+		name = strings.TrimPrefix(strings.ToLower(name), "amp;") // from links escaped twice
+		return slices.Contains(trackingNames, name) ||
+			slices.ContainsFunc(trackingPrefixes, func(p string) bool { return strings.HasPrefix(name, p) })
+	}), "&")
+}

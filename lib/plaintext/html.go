@@ -1,0 +1,168 @@
+package plaintext
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// role is what an element does to the text around and inside it.
+type role byte
+
+const (
+	block      role = 1 << iota // separates words
+	void                        // has no content
+	unseen                      // its content is not drawn
+	formatting                  // a browser reopens it after its parent ends
+	closesSelf                  // ends when the next of its kind starts
+)
+
+var roles = func() map[atom.Atom]role {
+	m := map[atom.Atom]role{}
+	for r, names := range map[role]string{
+		block: "address article aside blockquote br caption center dd details dialog div dl dt fieldset figcaption figure " +
+			"footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p pre section summary table " +
+			"tbody td tfoot th thead tr ul",
+		void:       "area base br col embed hr img input link meta param source track wbr",
+		unseen:     "audio canvas datalist desc iframe noembed noframes noscript object rp script style template title video",
+		formatting: "a b big code em font i nobr s small strike strong tt u",
+		closesSelf: "dd dt li option p td th tr",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			m[atom.Lookup([]byte(name))] |= r
+		}
+	}
+	return m
+}()
+
+var (
+	styleNoise  = regexp.MustCompile(`(?s)/\*.*?\*/|\s+|!\s*important`)
+	hidingStyle = regexp.MustCompile(`(?:^|;)(?:display:none|(?:content-)?visibility:(?:hidden|collapse)|color:transparent|` +
+		`(?:opacity|font-size):(?:0+\.?0*|\.0+)[a-z%]*|(?:left|top|text-indent):-\d{4,}[a-z]*)(?:;|$)`)
+	noRoom = regexp.MustCompile(`(?:^|;)(?:max-)?(?:height|width):0[a-z%]*(?:;|$)`)
+)
+
+// maxOpen bounds the elements tracked at once. Text nested deeper is dropped.
+const maxOpen = 512
+
+// FromHTML returns the visible text of an HTML fragment in at most limit code
+// points. It reads no further than it must.
+func FromHTML(fragment string, limit int) string {
+	if !strings.ContainsAny(fragment, "<&") {
+		return Clean(fragment, limit)
+	}
+	w := writer{limit: limit}
+	var open elements
+	z := html.NewTokenizer(strings.NewReader(fragment))
+	for !w.full() && len(open) < maxOpen {
+		switch token := z.Next(); token {
+		case html.ErrorToken:
+			return w.String()
+		case html.TextToken:
+			if !open.hidden() {
+				w.write(string(z.Text()))
+			}
+		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
+			name, hasAttributes := z.TagName()
+			e := element{atom: atom.Lookup(name)}
+			if e.role = roles[e.atom]; e.atom == 0 {
+				e.name = string(name)
+			}
+			wasHidden := open.hidden()
+			if token == html.EndTagToken {
+				open.end(e)
+			} else {
+				e.hidden = hides(z, e, hasAttributes)
+				// Browsers ignore the slash in <div hidden/>, except in SVG and MathML.
+				if token == html.StartTagToken || e.hidden && !open.has(atom.Svg) && !open.has(atom.Math) {
+					open.start(e)
+				} else {
+					z.NextIsNotRawText()
+				}
+			}
+			if e.role&block != 0 && !e.hidden && (!wasHidden || !open.hidden()) {
+				w.space = true
+			}
+		}
+	}
+	return w.String()
+}
+
+func hides(z *html.Tokenizer, e element, more bool) bool {
+	hidden, opened := e.role&unseen != 0, false
+	for more {
+		var name, value []byte
+		switch name, value, more = z.TagAttr(); string(name) {
+		case "hidden":
+			hidden = true
+		case "open":
+			opened = true
+		case "style":
+			style := styleNoise.ReplaceAllString(strings.ToLower(string(value)), "")
+			hidden = hidden || hidingStyle.MatchString(style) || strings.Contains(style, "overflow:hidden") && noRoom.MatchString(style) &&
+				!strings.Contains(style, "padding") // which is how embeds keep their shape
+		}
+	}
+	return hidden || e.atom == atom.Dialog && !opened
+}
+
+type element struct {
+	atom   atom.Atom
+	name   string // if it has no atom
+	role   role
+	hidden bool // itself, or by an ancestor
+}
+
+// elements is the stack of open elements. Where tags are misnested, it errs on
+// the side of keeping text hidden.
+type elements []element
+
+func (s elements) hidden() bool { return len(s) > 0 && s[len(s)-1].hidden }
+
+func (s elements) has(a atom.Atom) bool {
+	return slices.ContainsFunc(s, func(e element) bool { return e.atom == a })
+}
+
+func (s *elements) start(e element) {
+	if e.role&block != 0 && e.atom != atom.Br {
+		for i := len(*s) - 1; i >= 0; i-- {
+			if above := (*s)[i]; above.atom == atom.P || above.atom == e.atom && e.role&closesSelf != 0 {
+				s.close(i)
+			} else if above.role&(block|unseen) != 0 {
+				break
+			}
+		}
+	}
+	if e.role&void == 0 && (e.hidden || e.role&formatting == 0 || s.hidden()) {
+		e.hidden = e.hidden || s.hidden()
+		*s = append(*s, e)
+	}
+}
+
+func (s *elements) end(e element) {
+	for i := len(*s) - 1; i >= 0; i-- {
+		above := (*s)[i]
+		if above.atom == e.atom && above.name == e.name {
+			s.close(i)
+			return
+		}
+		if above.atom == atom.Template || above.role&block != 0 && e.role&(block|unseen) == 0 {
+			return // an inline end tag does not close a block
+		}
+	}
+}
+
+// close ends element i and all inside it, but for a formatting element that
+// hides, which a browser would reopen.
+func (s *elements) close(i int) {
+	for j := i + 1; j < len(*s); j++ {
+		if e := (*s)[j]; e.hidden && e.role&formatting != 0 && !(*s)[j-1].hidden {
+			*s = append((*s)[:i], e)
+			return
+		}
+	}
+	*s = (*s)[:i]
+}

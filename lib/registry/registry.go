@@ -1,0 +1,232 @@
+// Package registry reads the curator's list of sources, and writes entries for
+// it from OPML. It never edits the list, and uses no network.
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/rsas-feed/rsas/lib/duration"
+	"github.com/rsas-feed/rsas/lib/item"
+	"github.com/rsas-feed/rsas/lib/jq"
+	"github.com/rsas-feed/rsas/lib/links"
+	"github.com/rsas-feed/rsas/lib/plaintext"
+	"github.com/rsas-feed/rsas/lib/problem"
+	"github.com/rsas-feed/rsas/lib/secret"
+	"github.com/rsas-feed/rsas/lib/textfile"
+)
+
+const (
+	maxFile         = 64 << 20
+	defaultInterval = time.Hour
+)
+
+// Registry is a checked list of sources.
+type Registry struct {
+	Contact string
+	Sources []*Source
+	// Secrets holds the value of every ${NAME} in use.
+	Secrets *secret.Set
+}
+
+// Source is one feed.
+type Source struct {
+	ID, Name string
+	Tags     []string
+	Interval time.Duration
+	Disabled bool
+	JQ       *jq.Program
+
+	// Path is set for a local file. Otherwise FeedURL is the address as it may
+	// be shown, and URL and Headers are what is sent, secrets filled in.
+	Path    string
+	FeedURL string
+	URL     *url.URL
+	Headers map[string]string
+	// Private allows the source's host name to lead to a private address.
+	Private bool
+	// HasSecrets is set if URL or Headers use a ${NAME}.
+	HasSecrets bool
+}
+
+// Host returns what sources are grouped by: the host, or for a file its id.
+func (s *Source) Host() string {
+	if s.URL == nil {
+		return s.ID
+	}
+	return links.Host(s.URL)
+}
+
+// Faults is everything that is wrong with a registry, in order of lines.
+type Faults []error
+
+func (f Faults) Error() string { return errors.Join(f...).Error() }
+
+// Load reads a registry. If it is faulty, the error holds [Faults].
+func Load(path string) (*Registry, error) {
+	data, err := textfile.Read(path, maxFile)
+	if err != nil {
+		return nil, problem.Hint(problem.Usage.Errorf("reading the registry: %w", err), "give the path of a TOML file of [[source]] entries")
+	}
+	l := &loader{path: path, ids: map[string]int{}, urls: map[string]int{}, Registry: Registry{Secrets: secret.NewSet(os.LookupEnv)}}
+	l.load(data)
+	if len(l.faults) > 0 {
+		return nil, problem.Usage.Errorf("%w", l.sortedFaults())
+	}
+	return &l.Registry, nil
+}
+
+type loader struct {
+	Registry
+	path      string
+	ids, urls map[string]int // the lines that have them
+	faults    []fault
+}
+
+func (l *loader) load(data []byte) {
+	top, tables := l.parse(data)
+	if top == nil {
+		return
+	}
+	top.allow("contact", "interval")
+	if l.Contact = strings.TrimSpace(top.text("contact")); !httpguts.ValidHeaderFieldValue(l.Contact) {
+		top.fail("contact", errors.New("contact must be one line of text"))
+	}
+	interval := top.interval(defaultInterval)
+	for _, t := range tables {
+		l.Sources = append(l.Sources, l.source(t, interval))
+	}
+	if len(l.Sources) == 0 && len(l.faults) == 0 {
+		top.fail("", problem.Hint(errors.New("there are no sources"), "add a [[source]] entry with an id and a url"))
+	}
+}
+
+func (t *table) interval(fallback time.Duration) time.Duration {
+	if _, given := t.values["interval"]; !given {
+		return fallback
+	}
+	d, err := duration.Parse(fmt.Sprint(t.values["interval"]))
+	if err != nil {
+		t.fail("interval", fmt.Errorf("interval: %w", err))
+	}
+	return d
+}
+
+func (l *loader) source(t *table, interval time.Duration) *Source {
+	t.allow("id", "url", "name", "tags", "jq", "headers", "interval", "disabled", "private")
+	s := &Source{
+		ID: t.text("id"), Name: plaintext.Clean(t.text("name"), 200), Interval: t.interval(interval),
+		Disabled: t.flag("disabled"), Private: t.flag("private"), Headers: t.pairs("headers"),
+	}
+	for _, tag := range t.list("tags") {
+		s.Tags = append(s.Tags, plaintext.Clean(tag, 100))
+	}
+	if err := item.CheckSource(s.ID); err != nil {
+		t.fail("id", fmt.Errorf("id %w", err))
+	} else if line, used := l.ids[strings.ToLower(s.ID)]; used {
+		t.fail("id", fmt.Errorf("duplicate id %q, first used on line %d", s.ID, line))
+	} else {
+		l.ids[strings.ToLower(s.ID)] = t.line("id")
+	}
+	if program := t.text("jq"); program != "" {
+		var err error
+		if s.JQ, err = jq.Compile(program); err != nil {
+			t.fail("jq", fmt.Errorf("bad jq: %w", err))
+		}
+	}
+	if key, err := l.locate(s, strings.TrimSpace(t.text("url"))); err != nil {
+		t.fail("url", err)
+	} else if line, used := l.urls[key]; used && !s.Disabled {
+		t.fail("url", fmt.Errorf("duplicate url, first used on line %d", line))
+	} else if !s.Disabled {
+		l.urls[key] = t.line("url")
+	}
+	for name, value := range s.Headers {
+		if err := l.header(s, name, value); err != nil {
+			t.fail("headers", err)
+		}
+	}
+	return s
+}
+
+// locate fills in where a source is, and returns a key that is equal for duplicates.
+func (l *loader) locate(s *Source, address string) (string, error) {
+	switch {
+	case address == "":
+		return "", errors.New("url is missing")
+	case !strings.Contains(address, "://") && !strings.HasPrefix(address, "${"):
+		if strings.Contains(address, "${") || strings.HasPrefix(strings.ToLower(address), "www.") {
+			return "", errors.New("url must start with https:// or http://")
+		}
+		if s.Path = filepath.FromSlash(address); !filepath.IsAbs(s.Path) {
+			s.Path = filepath.Join(filepath.Dir(l.path), s.Path)
+		}
+		return filepath.Clean(s.Path), nil
+	}
+	if err := secret.CheckURL(address); err != nil {
+		return "", err
+	}
+	s.FeedURL, s.HasSecrets = address, strings.Contains(address, "${")
+	if s.HasSecrets && s.Disabled { // its secrets may be long gone
+		return address, nil
+	}
+	expanded, err := l.Secrets.ExpandURL(address)
+	if err != nil {
+		return "", err
+	}
+	if s.URL, err = parseWeb(expanded); err != nil {
+		return "", problem.Hint(err, "write https://host/path, or the path of a local file")
+	}
+	return urlKey(s.URL), nil
+}
+
+// parseWeb's error does not quote the address, which may hold a secret.
+func parseWeb(address string) (*url.URL, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
+		return nil, errors.New("url is not a valid http(s) address")
+	}
+	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
+	return u, nil
+}
+
+func urlKey(u *url.URL) string {
+	return u.Scheme + " " + u.User.String() + " " + links.Host(u) + " " + u.RequestURI()
+}
+
+func (l *loader) header(s *Source, name, value string) (err error) {
+	if !httpguts.ValidHeaderFieldName(name) {
+		return fmt.Errorf("%.40q is not a header name", name)
+	}
+	if s.Disabled {
+		return nil
+	}
+	s.HasSecrets = s.HasSecrets || strings.Contains(value, "${")
+	if s.Headers[name], err = l.Secrets.Expand(value); err == nil && !httpguts.ValidHeaderFieldValue(s.Headers[name]) {
+		return fmt.Errorf("the value of header %s holds a line break or control character", name)
+	}
+	return err
+}
+
+// Doubts lists what is allowed but probably not meant.
+func (r *Registry) Doubts() []string {
+	var doubts []string
+	remote := false
+	for _, s := range r.Sources {
+		remote = remote || s.URL != nil
+		if _, err := os.Stat(s.Path); s.Path != "" && !s.Disabled && err != nil {
+			doubts = append(doubts, fmt.Sprintf("%s: no file %s; a web address starts with https://", s.ID, s.Path))
+		}
+	}
+	if remote && r.Contact == "" {
+		doubts = append(doubts, `there is no contact = "https://…" at the top, so hosts cannot tell who is polling them`)
+	}
+	return doubts
+}

@@ -1,0 +1,71 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rsas-feed/rsas/lib/signed"
+)
+
+// Status says whether a source is alive.
+type Status string
+
+// The statuses of a source.
+const (
+	OK       Status = "ok"
+	Failing  Status = "failing"
+	Gone     Status = "gone"
+	Disabled Status = "disabled"
+	Removed  Status = "removed"
+)
+
+// Source is the public state of one feed.
+type Source struct {
+	ID            string   `json:"id"`
+	Name          string   `json:"name,omitzero"`
+	FeedURL       string   `json:"feed_url,omitzero"`
+	Tags          []string `json:"tags,omitempty"`
+	Status        Status   `json:"status"`
+	LastSuccessAt Time     `json:"last_success_at,omitzero"`
+	LastGapAt     Time     `json:"last_gap_at,omitzero"`
+}
+
+// Check fails unless s has an id and a known status.
+func (s *Source) Check() error {
+	if s.ID == "" {
+		return errors.New(`a source has no "id"`)
+	}
+	switch s.Status {
+	case OK, Failing, Gone, Disabled, Removed:
+		return nil
+	}
+	return fmt.Errorf("source %.80q has the unknown status %.40q", s.ID, s.Status)
+}
+
+// Sources says which of a publication's feeds are alive.
+type Sources struct {
+	GeneratedAt Time     `json:"generated_at"`
+	Sources     []Source `json:"sources"`
+}
+
+// ParseSources reads a sources document.
+func ParseSources(o signed.Object) (*Sources, error) {
+	f := open(o, TypeSources)
+	s := new(Sources)
+	f.parse("generated_at", required, &s.GeneratedAt)
+	f.list("sources", required, &s.Sources)
+	for i := 0; f.err == nil && i < len(s.Sources); i++ {
+		f.err = s.Sources[i].Check()
+	}
+	return s, f.err
+}
+
+// Unsigned returns the document as JSON, ready to sign.
+func (s *Sources) Unsigned() ([]byte, error) {
+	return json.Marshal(struct {
+		Envelope
+		*Sources
+	}{Envelope{Version, TypeSources}, s})
+}

@@ -1,0 +1,86 @@
+package wire
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Span is a run of consecutive records, as a page or the head holds them.
+type Span struct {
+	// First is the position of the first record.
+	First int64
+	// Records are oldest first.
+	Records []Record
+	// Chains[i] is the chain before Records[i]; the last is the chain after all.
+	Chains []Chain
+}
+
+// NewSpan returns an empty span at a position, where the chain is prev.
+func NewSpan(first int64, prev Chain) Span { return Span{First: first, Chains: []Chain{prev}} }
+
+// Append adds signed records to the end.
+func (s *Span) Append(records ...Record) {
+	s.Records = append(s.Records, records...)
+	s.Chains = slices.Grow(s.Chains, len(records))
+	for i := range records {
+		s.Chains = append(s.Chains, s.Chain().Next(records[i].Bytes))
+	}
+}
+
+// End returns the position after the last record.
+func (s Span) End() int64 { return s.First + int64(len(s.Records)) }
+
+// Chain returns the chain after the last record.
+func (s Span) Chain() Chain { return s.Chains[len(s.Chains)-1] }
+
+// ChainAt returns the chain before a position, if the span reaches it.
+func (s Span) ChainAt(position int64) (Chain, bool) {
+	if position < s.First || position > s.End() {
+		return Chain{}, false
+	}
+	return s.Chains[position-s.First], true
+}
+
+// Cut returns the part of the span between two positions.
+func (s Span) Cut(from, to int64) Span {
+	n := int64(len(s.Records))
+	j := min(max(to-s.First, 0), n)
+	i := min(max(from-s.First, 0), j)
+	return Span{s.First + i, s.Records[i:j:j], s.Chains[i : j+1 : j+1]}
+}
+
+// Slide returns the records that a head would hold once the archive has grown
+// from the end of s to the end of next, which must not start after s ends.
+func (s Span) Slide(next Span) Span {
+	next = next.Cut(s.End(), next.End())
+	joined := Span{s.First, slices.Concat(s.Records, next.Records), slices.Concat(s.Chains, next.Chains[1:])}
+	return joined.Cut(joined.End()-HeadRecords, joined.End())
+}
+
+// span checks records, oldest first, against "prev_chain" and "chain".
+func (f *fields) span(first int64, records []Record) Span {
+	var prev, last Chain
+	f.parse("prev_chain", required, &prev)
+	f.parse("chain", required, &last)
+	s := NewSpan(first, prev)
+	s.Append(records...)
+	f.check(first > 0 || prev == Chain{}, `"prev_chain" is not zero at position 0`)
+	f.check(s.Chain() == last, `the records do not hash to "chain"`)
+	return s
+}
+
+// withRecords encodes v, a struct, with a "records" member. The records are
+// copied as they stand: signing reads all of the result anyway.
+func withRecords(v any, records []Record) ([]byte, error) {
+	rest, err := json.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	parts := make([][]byte, len(records))
+	for i := range records {
+		parts[i] = records[i].Bytes
+	}
+	return slices.Concat([]byte(`{"records":[`), bytes.Join(parts, []byte(",")), []byte("],"), rest[1:]), nil
+}
