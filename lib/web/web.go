@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// maxRetryAfter keeps one wrong header from silencing a host for good.
-const maxRetryAfter = 30 * 24 * time.Hour
+// MaxRetryAfter keeps one wrong header from silencing a host for good.
+const MaxRetryAfter = 30 * 24 * time.Hour
 
 // Dial is how a transport connects.
 type Dial func(ctx context.Context, network, address string) (net.Conn, error)
@@ -39,7 +39,7 @@ func RetryAfter(resp *http.Response, now time.Time) time.Duration {
 		return 0
 	}
 	value := resp.Header.Get("Retry-After")
-	if wait, ok := Seconds(value, maxRetryAfter); ok {
+	if wait, ok := Seconds(value, MaxRetryAfter); ok {
 		return wait
 	}
 	until, err := http.ParseTime(value)
@@ -49,7 +49,7 @@ func RetryAfter(resp *http.Response, now time.Time) time.Duration {
 	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
 		now = date
 	}
-	return min(max(until.Sub(now), 0), maxRetryAfter)
+	return min(max(until.Sub(now), 0), MaxRetryAfter)
 }
 
 // Seconds reads a header's count of seconds, up to a limit.

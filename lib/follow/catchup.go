@@ -1,0 +1,149 @@
+package follow
+
+import (
+	"errors"
+	"path/filepath"
+
+	"github.com/rsas-feed/rsas/lib/archive"
+	"github.com/rsas-feed/rsas/lib/problem"
+	"github.com/rsas-feed/rsas/lib/spool"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// catchUp gathers the output for the records from one position to a head's count.
+type catchUp struct {
+	*run
+	head    *archive.Head
+	anchors []anchor
+	from    int64
+	// need is the earliest position that must be hashed into the head's chain.
+	need int64
+
+	batch *spool.Buffer
+	// nextPage is no later than the page that will hold the next new record.
+	nextPage int64
+}
+
+// errTooLate means that the first page read starts after the position needed.
+var errTooLate = errors.New("started too late")
+
+func (r *run) keptPages() archive.Dir {
+	if r.State == "" || r.site.web == nil {
+		return ""
+	}
+	return archive.Dir(filepath.Join(r.State, "downloads"))
+}
+
+func (c *catchUp) gather() error {
+	c.need, c.nextPage = c.from, max(c.head.LastPage, c.state.Page)
+	for _, a := range c.anchors {
+		c.need = min(c.need, a.Count())
+	}
+	// The head's own records are enough, except for an audit: a first reading
+	// from the start, or any reading of a directory without a state.
+	if !c.mirror.needs(c.head) && c.need >= c.head.First && (c.held != nil || c.site.web != nil && c.need > 0) {
+		c.batch = spool.New(batchMemory)
+		return c.addFromHead(c.from)
+	}
+
+	var copies []archive.Dir
+	if kept := c.keptPages(); kept != "" {
+		copies = append(copies, kept)
+	}
+	if c.mirror != nil {
+		copies = append(copies, c.mirror.dir)
+	}
+	for start := c.firstPage(); ; {
+		store := &pageStore{Store: c.site, keep: c.keptPages(), copies: copies}
+		err := c.walk(store, &start)
+		store.close()
+		if err == nil {
+			return nil
+		}
+		blame := store.usedCopies()
+		if failed, ok := errors.AsType[*archive.PageError](err); ok && problem.StatusOf(err) == problem.Unavailable {
+			path := wire.PagePath(failed.Page)
+			store.forget(path)
+			_, blame = store.copied.Load(path)
+			if blame && (c.mirror == nil || !c.mirror.dir.Has(path)) {
+				continue // a torn download; the others stay
+			}
+		} else if !errors.Is(err, errTooLate) {
+			store.forget("")
+		}
+		if !errors.Is(err, errTooLate) {
+			if !blame {
+				return err
+			}
+			copies = nil // judge the site only by what it serves now
+		}
+	}
+}
+
+// firstPage returns a page that, if all have one size, is no later than the one needed.
+func (c *catchUp) firstPage() int64 {
+	page := int64(0)
+	if last := c.head.LastPage; last > 0 {
+		page = c.need / ((c.head.Count() - 1) / last)
+	}
+	if c.need == c.state.Position {
+		page = max(page, c.state.Page)
+	}
+	if c.mirror.needs(c.head) {
+		page = min(page, c.mirror.firstMissing())
+	}
+	return min(page, c.head.LastPage)
+}
+
+// walk fills the batch from page *start on. If that is too late, it lowers it.
+func (c *catchUp) walk(store archive.Store, start *int64) error {
+	if c.batch != nil {
+		_ = c.batch.Close()
+	}
+	c.batch = spool.New(batchMemory)
+	c.mirror.discard()
+	route := archive.Route{Store: store, Head: c.head, From: archive.Anywhere(*start), Last: c.head.LastPage, Ring: c.head.Ring(c.Pins), Audit: true}
+	reached := c.need
+	var fork *anchor
+	forkProven := false
+	err := archive.Walk(route, func(p *archive.Page) ([]byte, error) {
+		return c.format(p.Cut(c.from, c.head.Count()))
+	}, func(p *archive.Page, text []byte) error {
+		if p.Number == *start && p.First > c.need {
+			*start = min(*start-1, int64(float64(*start)*float64(c.need)/float64(p.First)))
+			return errTooLate
+		}
+		for i, a := range c.anchors {
+			if fork == nil && !archive.Agree(p.Cut(0, c.head.Count()), a.Span) {
+				fork, forkProven = &c.anchors[i], p.Signer.Same(c.head.Signer)
+			}
+		}
+		reached = max(reached, p.End())
+		if p.Frozen && p.End() <= c.head.Count() {
+			c.nextPage = max(c.nextPage, p.Number+1)
+		}
+		c.Log.Progress("verifying record", p.End(), c.head.Count())
+		if _, err := c.batch.Write(text); err != nil {
+			return err
+		}
+		return c.mirror.stage(p, c.head)
+	})
+
+	unavailable := problem.StatusOf(err) == problem.Unavailable
+	if unavailable && reached >= c.head.First && !c.mirror.needs(c.head) {
+		c.Log.Warnf("%v; took its records from the head", err)
+		err = c.addFromHead(max(reached, c.from))
+	}
+	if fork != nil && (err == nil || unavailable && forkProven) {
+		return c.rewritten(c.head, *fork)
+	}
+	return err
+}
+
+func (c *catchUp) addFromHead(from int64) error {
+	text, err := c.format(c.head.Cut(from, c.head.Count()))
+	if err == nil {
+		_, err = c.batch.Write(text)
+	}
+	return err
+}
