@@ -22,11 +22,11 @@ func (g grade) changed() bool { return g == alike || g == differs }
 
 const (
 	day = 24 * time.Hour
-	// Shares of three-character runs that two strings must have in common to be alike.
-	alikeTitles, alikeTexts = 0.7, 0.8
+	// Shares of three-character runs that two strings must have in common.
+	alikeTitles, alikeTexts, relatedTexts = 0.7, 0.8, 0.3
 	// Bytes of text that are enough to tell one item from another, and to
 	// stand for an item on their own.
-	someText, longText = 40, 100
+	someText, longText = 25, 100
 )
 
 // comparison sets a polled item beside an archived one.

@@ -59,13 +59,21 @@ func (p *poll) exactTime(c *comparison) bool {
 	return c.date == same && !c.now.atMidnight() && p.dates[c.now.date] == 1
 }
 
+// succeeds reports the look of a slot's next occupant. In a feed of one item,
+// such as a forecast or a latest release, guid and link may name the slot.
+func (c *comparison) succeeds() bool {
+	unrelated := c.text == differs && overlap(runs(c.now.Summary), runs(c.then.Summary)) < relatedTexts
+	if c.renumbered {
+		return c.date == differs || unrelated
+	}
+	return c.date == differs && c.textAtLeast(someText) && (unrelated || numbersConflict(c.now.Summary, c.then.Summary))
+}
+
 func (p *poll) judgeGUID(c *comparison) verdict {
 	agree, disagree := c.count()
 	if c.link != differs {
 		replaced := agree == 0 && disagree > 1
-		// In a feed of one item, the guid may name the slot and not its occupant.
-		slot := len(p.items) == 1 && (c.renumbered || c.text == differs && c.textAtLeast(someText))
-		return no.when(c.date == differs && (replaced || slot))
+		return no.when(c.date == differs && replaced || len(p.items) == 1 && c.succeeds())
 	}
 	switch {
 	case p.guidsHold() && agree > 0, p.exactTime(c) && (!c.renumbered || c.text.agrees()):
@@ -88,7 +96,10 @@ func (p *poll) judgeLink(c *comparison) verdict {
 }
 
 func (p *poll) judgePath(c *comparison) verdict {
-	return no.when(c.title != same && !c.text.agrees() || c.text == differs && c.date != same) | p.judgeLink(c)
+	if c.text == differs {
+		return no.when(!c.title.agrees() || c.date != same) | doubtRelinked.when(!p.exactTime(c)) | p.judgeLink(c)
+	}
+	return no.when(c.title != same && !c.text.agrees()) | p.judgeLink(c)
 }
 
 func (p *poll) judgeTitleDate(c *comparison) verdict {
