@@ -26,7 +26,7 @@ const (
 	alikeTitles, alikeTexts, relatedTexts = 0.7, 0.8, 0.3
 	// Bytes of text that are enough to tell one item from another, and to
 	// stand for an item on their own.
-	someText, longText = 25, 100
+	someText, longText = 20, 100
 )
 
 // comparison sets a polled item beside an archived one.

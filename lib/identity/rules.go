@@ -64,7 +64,7 @@ func (p *poll) exactTime(c *comparison) bool {
 func (c *comparison) succeeds() bool {
 	unrelated := c.text == differs && overlap(runs(c.now.Summary), runs(c.then.Summary)) < relatedTexts
 	if c.renumbered {
-		return c.date == differs || unrelated
+		return c.date == differs || unrelated && c.textAtLeast(someText)
 	}
 	return c.date == differs && c.textAtLeast(someText) && (unrelated || numbersConflict(c.now.Summary, c.then.Summary))
 }

@@ -19,6 +19,7 @@ func ParseDiscovery(o signed.Object) (*Discovery, error) {
 	f := open(o, TypeDiscovery)
 	d := &Discovery{Title: f.text("title", optional), PageSize: int(f.integer("page_size", 1, MaxPageSize))}
 	f.list("keys", required, &d.Keys)
+	f.text("feed", required)
 	return d, f.err
 }
 

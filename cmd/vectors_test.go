@@ -1,0 +1,123 @@
+package cmd_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/rsas-feed/rsas/lib/sitetest"
+)
+
+type vector struct {
+	Name     string   `json:"name"`
+	Result   string   `json:"result"`
+	Records  int      `json:"records"`
+	Pins     []string `json:"pins"`
+	JudgeAge bool     `json:"judge_age"`
+	Pad      struct {
+		File  string `json:"file"`
+		Bytes int    `json:"bytes"`
+	} `json:"pad"`
+}
+
+var statusOf = map[string]int{"valid": 0, "invalid": 1, "stale": 3, "unavailable": 4, "rewritten": 5}
+
+// runVectors gives each vector to a consumer. Its commands have %s for the
+// site; they find the keys in "pins" and the greatest age in $MAX_AGE.
+func runVectors(t *testing.T, readSite, readDocument string) {
+	var vectors []vector
+	sitetest.Check(t, json.Unmarshal([]byte(readFile(t, repo, "spec/vectors/index.json")), &vectors))
+	for _, v := range vectors {
+		t.Run(v.Name, func(t *testing.T) {
+			t.Parallel()
+			w, files := newWorkspace(t), sitetest.Files(t, filepath.Join(repo, "spec/vectors", v.Name))
+			if padded := "site/" + v.Pad.File; v.Pad.Bytes > 0 {
+				files[padded] += strings.Repeat(" ", v.Pad.Bytes-len(files[padded]))
+			}
+			files["pins"] = strings.Join(v.Pins, "\n") + "\n"
+			sitetest.WriteFiles(t, w.dir, files)
+			if !v.JudgeAge {
+				w.env = append(w.env, "MAX_AGE=3000000000")
+			}
+			if files["earlier/rsas/feed.json"] != "" {
+				w.sh(fmt.Sprintf(readSite, "earlier"))
+			}
+			command := fmt.Sprintf(readSite, "site")
+			if files["document.json"] != "" {
+				if command = readDocument; command == "" {
+					return
+				}
+			}
+			got := w.try(command)
+			if got.status == 2 && strings.Contains(got.stderr, "small order") {
+				got.status = 1 // to rsas-verify, a bad pin is bad usage
+			}
+			if got.status != statusOf[v.Result] || lineCount(got.stdout) != v.Records {
+				t.Errorf("exit %d with %d records, want %s with %d\n%s", got.status, lineCount(got.stdout), v.Result, v.Records, got.stderr)
+			}
+		})
+	}
+}
+
+func TestVerifyOnVectors(t *testing.T) {
+	t.Parallel()
+	runVectors(t, `rsas-verify --pin pins --state state ${MAX_AGE:+--max-age "${MAX_AGE}s"} %s`, "rsas-verify --pin pins < document.json")
+}
+
+func TestNodeConsumerOnVectors(t *testing.T) {
+	t.Parallel()
+	need(t, "node")
+	runVectors(t, `node "$REPO/examples/consumer.mjs" pins %s state`, "")
+}
+
+func TestNodeConsumerFollowsOurSite(t *testing.T) {
+	t.Parallel()
+	need(t, "node")
+	w := newPublication(t, "--page-size 40")
+	server := httptest.NewServer(http.FileServer(http.Dir(w.dir)))
+	defer server.Close()
+	follow := `node "$REPO/examples/consumer.mjs" pins ` + server.URL + "/public/ state"
+	w.sh("rsas-sign --new-key k2.key --kid k2 | cat k1.pub - > pins")
+
+	got := w.sh(`rsas-publish "$REPO/examples/feeds.toml" public k1.key; ` + follow)
+	got += w.sh(items(0, 150) + pack + "; " + follow)
+	got += w.sh("rsas-pack --rotate k1.pub --site public --key k2.key >&2; " + items(150, 160) + strings.ReplaceAll(pack, "k1", "k2") + "; " + follow)
+	if want := w.sh("rsas-verify --pin pins public"); got != want || lineCount(got) != 164 {
+		t.Errorf("the consumer printed %d lines, which differ from rsas-verify's %d", lineCount(got), lineCount(want))
+	}
+}
+
+func TestOutputFitsSchemas(t *testing.T) {
+	t.Parallel()
+	w := newPublication(t, "--page-size 3")
+	w.sh(`rsas-publish "$REPO/examples/feeds.toml" public k1.key
+		id=$(rsas-verify --pin k1.pub --since 3 public | jq -r .id)
+		rsas-mint --site public --withdraw "$id" | rsas-sign --key k1.key | rsas-pack --site public --key k1.key
+		rsas-sign --new-key k2.key --kid k2; rsas-pack --rotate k1.pub --site public --key k2.key`)
+	validate := func(kind, path string) error {
+		schema, err := jsonschema.NewCompiler().Compile(filepath.Join(repo, "spec/schemas", kind+".json"))
+		sitetest.Check(t, err)
+		document, err := jsonschema.UnmarshalJSON(strings.NewReader(readFile(t, path)))
+		sitetest.Check(t, err)
+		return schema.Validate(document)
+	}
+	for file, kind := range map[string]string{
+		"rsas/feed.json": "head", "rsas/archive/00000.json": "page", "rsas/archive/00001.json": "page",
+		"rsas/sources.json": "sources", ".well-known/rsas.json": "discovery",
+	} {
+		if err := validate(kind, w.path("public/"+file)); err != nil {
+			t.Errorf("%s: %v", file, err)
+		}
+	}
+	for _, name := range []string{"record-without-id", "withdrawal-with-text", "base64-trailing-bits", "link-not-http", "time-with-offset"} {
+		if validate("head", filepath.Join(repo, "spec/vectors", name, "site/rsas/feed.json")) == nil {
+			t.Errorf("the schemas accept the vector %s", name)
+		}
+	}
+}
