@@ -61,7 +61,9 @@ func (v *vector) after(earlier files) *vector { v.earlier = earlier; return v }
 // one is a site whose only record has these changes.
 func one(changes doc) files { return small(record(k1, 0, changes)).files() }
 
-func nested(depth int) any { return jsontext.Value(strings.Repeat("[", depth) + strings.Repeat("]", depth)) }
+func nested(depth int) any {
+	return jsontext.Value(strings.Repeat("[", depth) + strings.Repeat("]", depth))
+}
 
 func (all *vectors) values() {
 	s := small()

@@ -1,0 +1,4 @@
+// Package bench measures the tools against their peers, as whole processes.
+// It holds only tests, behind the build tag "bench"; run them with make bench.
+// They print figures, and fail only if a command does or its output is wrong.
+package bench

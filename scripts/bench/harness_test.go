@@ -1,0 +1,139 @@
+//go:build bench
+
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rsas-feed/rsas/lib/sitetest"
+)
+
+func TestMain(m *testing.M) {
+	if site := os.Getenv("RECIPE_SITE"); site != "" {
+		if err := recipe(site); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
+	os.Exit(m.Run())
+}
+
+type bench struct {
+	*testing.T
+	dir string
+}
+
+// newBench works in $BENCH_DIR, and leaves its files there, if that is set.
+func newBench(t *testing.T) *bench {
+	b := &bench{t, t.TempDir()}
+	if keep := os.Getenv("BENCH_DIR"); keep != "" {
+		b.dir = filepath.Join(keep, t.Name())
+		sitetest.Check(t, cmp.Or(os.RemoveAll(b.dir), os.MkdirAll(b.dir, 0o777)))
+	}
+	b.sh("rsas-sign --new-key k1.key > k1.pub")
+	return b
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+func (b *bench) write(name, text string) {
+	sitetest.WriteFiles(b, b.dir, map[string]string{name: text})
+}
+
+func (b *bench) sh(script string) string {
+	b.Helper()
+	bin, _ := filepath.Abs("../../bin")
+	cmd := exec.Command("bash", "-eo", "pipefail", "-c", script)
+	cmd.Dir, cmd.Env = b.dir, append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH")+":/usr/sbin", "RSAS_CACHE="+b.path("cache"), "HOME="+b.dir)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		b.Fatalf("%s: %v\n%s", script, err, stderr.String())
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func (b *bench) want(script string, n int) {
+	b.Helper()
+	if got := b.sh(script); got != strconv.Itoa(n) {
+		b.Fatalf("%s: got %s, want %d", script, got, n)
+	}
+}
+
+// job is a command to time, and another to run before it each time.
+type job struct{ prepare, run string }
+
+// race runs the jobs in turn, several rounds over, and returns each one's median in seconds.
+func (b *bench) race(rounds int, jobs ...job) []float64 {
+	b.Helper()
+	times := make([][]float64, len(jobs))
+	for range rounds {
+		for i, j := range jobs {
+			b.sh(j.prepare + "\nsync")
+			start := time.Now()
+			b.sh(j.run)
+			times[i] = append(times[i], time.Since(start).Seconds())
+		}
+	}
+	medians := make([]float64, len(jobs))
+	for i := range jobs {
+		slices.Sort(times[i])
+		medians[i] = times[i][rounds/2]
+	}
+	return medians
+}
+
+// watch prefixes a tool's command so that peak can tell its memory afterwards.
+func watch(command string) string {
+	return "/usr/bin/time -q -f %M -o peak." + strings.Fields(command)[0] + " " + command
+}
+
+func (b *bench) peak(tools ...string) string {
+	var parts []string
+	for _, tool := range tools {
+		kilobytes, _ := strconv.Atoi(b.sh("cat peak.rsas-" + tool))
+		parts = append(parts, fmt.Sprintf("%s %.0f MB", tool, float64(kilobytes)*1024/1e6))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func pack(site string) string {
+	return watch("rsas-mint --site "+site) + " | " + watch("rsas-sign --key k1.key") + " | " + watch("rsas-pack --key k1.key --site "+site)
+}
+
+func row(name, format string, args ...any) {
+	fmt.Printf("| %s | %s |\n", name, fmt.Sprintf(format, args...))
+}
+
+func host(n int) string { return fmt.Sprintf("127.0.%d.%d", 1+n/250, 1+n%250) }
+
+// nginx serves the bench's directory on some loopback addresses, and returns the port.
+func (b *bench) nginx(hosts int) int {
+	l, err := net.Listen("tcp", host(0)+":0")
+	sitetest.Check(b, err)
+	port := l.Addr().(*net.TCPAddr).Port
+	sitetest.Check(b, l.Close())
+	var listen strings.Builder
+	for n := range hosts {
+		fmt.Fprintf(&listen, "listen %s:%d;\n", host(n), port)
+	}
+	b.write("nginx.conf", fmt.Sprintf(`user %s; pid nginx.pid; error_log nginx.log; events { worker_connections 4096; }
+		http { access_log access.log combined buffer=64k flush=100ms; sendfile on; server { %s root %s; default_type application/xml; } }`,
+		b.sh("id -un"), listen.String(), b.dir))
+	const nginx = `nginx -p "$PWD" -e nginx.log -c nginx.conf`
+	b.sh(nginx)
+	b.Cleanup(func() { b.sh(nginx + " -s stop") })
+	return port
+}
