@@ -38,6 +38,7 @@ func Main(name, help string, run func(*Command) error) {
 		Log:     console.New(os.Stderr, name, isTerminal(os.Stderr)),
 		help:    help,
 	}
+	tune()
 	c.SortFlags = false
 	c.SetOutput(io.Discard)
 	os.Exit(int(c.report(run(c))))

@@ -1,9 +1,9 @@
 package fetch
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -99,22 +99,19 @@ func (c *cache) read(name string) (data []byte, sum uint32, ok bool) {
 	return data, sum, sum == checksum(data)
 }
 
+// write overwrites in place. A reader that meets half a write sees a miss, and
+// replacing by rename would make some file systems flush every file.
 func (c *cache) write(name string, data []byte) {
 	if c.dir == "" {
 		return
 	}
-	f, err := os.CreateTemp(c.dir, "new-")
+	f, err := os.OpenFile(filepath.Join(c.dir, name), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		c.report(err)
 		return
 	}
 	_, err = f.Write(data)
-	if err = errors.Join(err, binary.Write(f, binary.BigEndian, checksum(data)), f.Close()); err == nil {
-		err = os.Rename(f.Name(), filepath.Join(c.dir, name))
-	}
-	if err != nil {
-		c.report(errors.Join(err, os.Remove(f.Name())))
-	}
+	c.report(cmp.Or(err, binary.Write(f, binary.BigEndian, checksum(data)), f.Truncate(int64(len(data))+4), f.Close()))
 }
 
 func (c *cache) readJSON(name string, v any) bool {

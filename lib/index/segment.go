@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rsas-feed/rsas/lib/archive"
 	"github.com/rsas-feed/rsas/lib/identity"
@@ -65,6 +66,26 @@ type segment struct {
 	footer
 	file *os.File
 	name string
+
+	reads  atomic.Uint64
+	loaded atomic.Pointer[bytes.Reader]
+}
+
+// maxLoaded is the largest segment that is ever read into memory.
+const maxLoaded = 8 << 20
+
+// reader switches to a copy in memory once single reads have cost about as
+// much as making one.
+func (s *segment) reader() io.ReaderAt {
+	if r := s.loaded.Load(); r != nil {
+		return r
+	}
+	if size := s.Blocks * blockSize; size <= maxLoaded && s.reads.Add(1) == s.Blocks/4+1 {
+		data := make([]byte, size)
+		n, _ := s.file.ReadAt(data, 0) // a short copy fails the lookups that need the rest
+		s.loaded.Store(bytes.NewReader(data[:n]))
+	}
+	return s.file
 }
 
 func openSegment(path string) (*segment, error) {
@@ -99,7 +120,7 @@ func (s *segment) find(key uint64) (entry, bool, error) {
 	b := blocks.Get().(*block)
 	defer blocks.Put(b)
 	for number := bucket(key, s.Buckets); number < s.Blocks; number++ {
-		_, err := s.file.ReadAt(b[:], int64(number)*blockSize)
+		_, err := s.reader().ReadAt(b[:], int64(number)*blockSize)
 		n, err := s.check(b, number, err)
 		for i := range n {
 			if e := b.entry(i); e.key >= key {

@@ -88,10 +88,37 @@ func Unmarshal(line []byte, v any) error {
 	return err
 }
 
-// Parse reads an item line.
-func Parse(line []byte) (Item, error) {
-	var it Item
-	if err := Unmarshal(line, &it); err != nil {
+// Parsed is an item whose content, the bulk of its line and seldom needed, is
+// decoded only on demand.
+type Parsed struct {
+	Item
+	Deferred extent `json:"content_html"`
+	line     []byte
+}
+
+// extent is where a string lies in a line.
+type extent struct{ start, end int64 }
+
+func (e *extent) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	v, err := d.ReadValue()
+	if err == nil && v.Kind() == '"' && len(v) > len(`""`) {
+		*e = extent{d.InputOffset() - int64(len(v)), d.InputOffset()}
+	} else if err == nil && v.Kind() != '"' && v.Kind() != 'n' {
+		err = errors.New("not a string")
+	}
+	return err
+}
+
+// HTML returns the item's "content_html".
+func (p *Parsed) HTML() string {
+	text, _ := jsontext.AppendUnquote(nil, p.line[p.Deferred.start:p.Deferred.end])
+	return string(text)
+}
+
+// Parse reads an item line, and keeps it.
+func Parse(line []byte) (*Parsed, error) {
+	it := &Parsed{line: line}
+	if err := Unmarshal(line, it); err != nil {
 		return it, err
 	}
 	if it.Type != "" && !strings.EqualFold(it.Type, "item") {
@@ -100,7 +127,7 @@ func Parse(line []byte) (Item, error) {
 	if err := CheckSource(it.Source); err != nil {
 		return it, fmt.Errorf(`"source" %w`, err)
 	}
-	if it.Empty() {
+	if it.Empty() && it.Deferred.end == 0 {
 		return it, errors.New("the item has no guid, link, title or text")
 	}
 	return it, nil

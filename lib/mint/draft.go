@@ -20,7 +20,7 @@ import (
 const recordRoom = wire.MaxRecordBytes - 512
 
 // draft returns the record that an item would make, without id or rev.
-func draft(it *item.Item, now time.Time) (wire.Record, error) {
+func draft(it *item.Parsed, now time.Time) (wire.Record, error) {
 	published, err := it.Published()
 	if err != nil {
 		return wire.Record{}, err
@@ -40,10 +40,11 @@ func draft(it *item.Item, now time.Time) (wire.Record, error) {
 		PublishedAt: wire.Floor(published),
 		ObservedAt:  wire.Ceil(now),
 	}
-	for _, fragment := range []string{it.SummaryHTML, it.ContentHTML} {
-		if r.Summary == "" && fragment != "" {
-			r.Summary = plaintext.FromHTML(fragment, wire.MaxSummary)
-		}
+	if r.Summary == "" {
+		r.Summary = plaintext.FromHTML(it.SummaryHTML, wire.MaxSummary)
+	}
+	if r.Summary == "" {
+		r.Summary = plaintext.FromHTML(it.HTML(), wire.MaxSummary)
 	}
 	shrink(&r)
 	return r, nil

@@ -47,7 +47,7 @@ func readInbox(in io.Reader, log *console.Log) (*inbox, error) {
 			var r wire.Record
 			it, err := item.Parse(line.Text)
 			if err == nil {
-				r, err = draft(&it, undated)
+				r, err = draft(it, undated)
 			}
 			if err != nil {
 				return nil, problem.Hint(line.Wrap(err),

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+)
+
+// ballast is never touched, so it takes no real memory.
+var ballast []byte
+
+// tune suits the process to streaming. The tools hold little and allocate much,
+// so by default the collector would run every few megabytes; and a heap that is
+// large, as when a million records are packed, would be allowed to double.
+func tune() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(50)
+		ballast = make([]byte, 48<<20)
+		runtime.KeepAlive(ballast)
+	}
+	widenPipe(os.Stdout)
+}
