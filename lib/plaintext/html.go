@@ -45,7 +45,8 @@ var (
 	noRoom = regexp.MustCompile(`(?:^|;)(?:max-)?(?:height|width):0[a-z%]*(?:;|$)`)
 )
 
-// maxOpen bounds the elements tracked at once. Text nested deeper is dropped.
+// maxOpen bounds the elements tracked at once. Past it the outer ones are
+// forgotten, or if they hide their content, so is the rest of the text.
 const maxOpen = 512
 
 // FromHTML returns the visible text of an HTML fragment in at most limit code
@@ -57,7 +58,13 @@ func FromHTML(fragment string, limit int) string {
 	w := writer{limit: limit}
 	var open elements
 	z := html.NewTokenizer(strings.NewReader(fragment))
-	for !w.full() && len(open) < maxOpen {
+	for !w.full() {
+		if len(open) >= maxOpen {
+			if open[maxOpen/2].hidden {
+				break
+			}
+			open = slices.Delete(open, 0, maxOpen/2)
+		}
 		switch token := z.Next(); token {
 		case html.ErrorToken:
 			return w.String()

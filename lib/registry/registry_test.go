@@ -1,0 +1,146 @@
+package registry_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rsas-feed/rsas/lib/registry"
+	"github.com/rsas-feed/rsas/lib/sitetest"
+)
+
+func file(t *testing.T, text string) string {
+	dir := t.TempDir()
+	sitetest.WriteFiles(t, dir, map[string]string{"f": text})
+	return filepath.Join(dir, "f")
+}
+
+var savedAs = map[string]func(string) string{
+	"clean":     strings.Clone,
+	"bom, crlf": func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
+	"spacing":   func(s string) string { return "\n\n" + strings.ReplaceAll(strings.TrimSpace(s), "\n", " \t\n\n  ") },
+	"utf-16":    func(s string) string { return "\xff\xfe" + strings.Join(strings.Split(s, ""), "\x00") + "\x00" },
+	"capitals":  strings.NewReplacer("[source", "[Source", "url =", "URL =", "2h", "2H", "xmlUrl", "XMLURL").Replace,
+}
+
+func TestLoad(t *testing.T) {
+	t.Setenv("PW", "p@ss/word\r\n")
+	const text = `contact = "https://example.org/about"
+interval = "2h"
+[[source]]
+id = "a"
+url = "https://me:${PW}@example.org/feed"
+tags = ["x", "y"]
+[source.headers]
+X-Key = "key ${PW}"
+[[source]]
+id = "b"
+url = "https://example.org/old?token=${LONG_GONE}"
+interval = "1d"
+disabled = true
+`
+	for name, change := range savedAs {
+		r, err := registry.Load(file(t, change(text)))
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+			continue
+		}
+		a, b := r.Sources[0], r.Sources[1]
+		got := fmt.Sprintln(r.Contact, a.ID, a.FeedURL, a.URL, a.Tags, a.Headers, a.Interval, b.Interval, b.Disabled)
+		if want := "https://example.org/about a https://me:${PW}@example.org/feed https://me:p%40ss%2Fword@example.org/feed [x y] " +
+			"map[X-Key:key p@ss/word] 2h0m0s 24h0m0s true\n"; got != want {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
+func TestFaultsGiveLineAndCause(t *testing.T) {
+	const first = "[[source]]\nid = \"a\"\nurl = \"https://example.org/a\"\n\n[[source]]\n"
+	for rest, want := range map[string]string{
+		"id = 'b'\nurl = 'b'\nnmae = 'x'":                       `:8: unknown key "nmae"`,
+		"url = 'b'\nid = 'A'":                                   `:7: duplicate id "A", first used on line 2`,
+		"id = 'b'\nurl = 'HTTPS://Example.org:443/a'":           ":7: duplicate url, first used on line 3",
+		"id = 'b'\nurl = 'b'\ninterval = 60":                    `:8: interval: "60" is not a duration`,
+		"id = 'b'\nurl = 'b'\njq = 'select('":                   ":8: bad jq",
+		"id = 'b'\nurl = 'b'\njq = 'input'":                     ":8: bad jq",
+		"id = 'b'\nurl = 'b'\ntags = 'x'":                       ":8: tags must be a list",
+		"id = 'b'\nurl = 'b'\n[[sources]]":                      `:8: unknown key "sources"`,
+		"id = 'b'\nid = 'c'":                                    ":7: invalid TOML",
+		"id = “b”":                                              ":6: invalid TOML",
+		"url = 'b'":                                             ":5: id is missing",
+		"id = 'b'":                                              ":5: url is missing",
+		"id = 'b'\nurl = 'ftp://example.org/'":                  ":7: url is not a valid http(s) address",
+		"id = 'b'\nurl = 'https://me:hunter2@example.org/'":     ":7: url has a password",
+		"id = 'b'\nurl = 'https://example.org/?apiKey=hunter2'": `:7: url has a secret in its "apiKey" parameter`,
+		"id = 'b'\nurl = 'https://example.org/?t=${NOT_SET}'":   ":7: ${NOT_SET} is not set",
+		"id = 'b'\nurl = 'b'\nheaders = { 'a b' = 'c' }":        `:8: "a b" is not a header name`,
+	} {
+		if _, err := registry.Load(file(t, first+rest)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q: %v, want %q", rest, err, want)
+		}
+	}
+	if _, err := registry.Load(file(t, first+"id = 'b'\nurl = 'https://example.org/?key=news&keyword=x&author=y'")); err != nil {
+		t.Errorf("ordinary parameters: %v", err)
+	}
+}
+
+func TestFromOPML(t *testing.T) {
+	const opml = `<opml version="2.0"><head><title>Mine</title></head><body>
+<outline text="Tech"><outline title="Go &amp; C">
+<outline text="Andr&#233;&apos;s &quot;Blog&quot;" xmlUrl="https://a.example/feed?a=1&b=2"/>
+</outline></outline>
+<outline text="Andres Blog" xmlUrl="feed://b.example/rss?token=hunter2"></outline>
+<outline text="Again"><outline text="Twice" xmlUrl="https://a.example/feed?a=1&amp;b=2"/></outline>
+<outline xmlUrl="https://www.c.example/${HOME}"/>
+<outline text="Local" xmlUrl="/etc/passwd"/>
+</body></opml>
+`
+	const want = `[[source]]
+id = "andres-blog"
+url = "https://a.example/feed?a=1&b=2"
+name = "André's \"Blog\""
+tags = ["Tech", "Go & C", "Again"]
+
+[[source]]
+id = "andres-blog-2"
+url = "http://b.example/rss?token=${FEED_ANDRES_BLOG_2_TOKEN}"
+name = "Andres Blog"
+
+[[source]]
+id = "c-example"
+url = "https://www.c.example/$%7BHOME}"
+`
+	for name, change := range savedAs {
+		var out strings.Builder
+		if err := registry.FromOPML(file(t, change(opml)), &out, nil); err != nil || out.String() != want {
+			t.Errorf("%s: %v\n%s", name, err, out.String())
+		}
+	}
+	t.Setenv("FEED_ANDRES_BLOG_2_TOKEN", "hunter2")
+	_, err := registry.Load(file(t, want))
+	sitetest.Check(t, err)
+}
+
+func FuzzLoad(f *testing.F) {
+	f.Add("interval = '1h'\n[[source]]\nid = 'a'\nurl = 'https://example.org/'\n[source.headers]\na.b = 'c'\n")
+	f.Add("source = [{id = 'a', url = 'b'}, 1]")
+	f.Fuzz(func(t *testing.T, text string) {
+		if r, err := registry.Load(file(t, text)); err == nil && len(r.Sources) == 0 {
+			t.Error("no sources and no error")
+		}
+	})
+}
+
+func FuzzFromOPML(f *testing.F) {
+	f.Add(`<opml><outline text="a"><outline text="b\" xmlUrl="https://example.org/"/></outline></opml>`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var out strings.Builder
+		if registry.FromOPML(file(t, text), &out, nil) != nil || strings.Contains(out.String(), "${FEED_") {
+			return
+		}
+		if _, err := registry.Load(file(t, out.String())); err != nil {
+			t.Errorf("%v\n%s", err, out.String())
+		}
+	})
+}
