@@ -99,12 +99,11 @@ func (c *client) get(ctx context.Context, s *registry.Source, known validators, 
 			return
 		}
 		h := c.hosts.get(links.Host(r.url))
-		struggling, err := c.hosts.enter(ctx, h, c.now)
-		if err != nil {
+		if err := c.hosts.enter(ctx, h, c.now); err != nil {
 			use(r, err)
 			return
 		}
-		next, err := c.exchange(ctx, c.request(s, r.url, known), r, h, private, struggling)
+		next, err := c.exchange(ctx, c.request(s, r.url, known), r, h, private)
 		if next != nil && hop == maxRedirects {
 			next, err = nil, fmt.Errorf("more than %d redirects", maxRedirects)
 		}
@@ -146,7 +145,7 @@ func (c *client) request(s *registry.Source, u *url.URL, known validators) *http
 }
 
 // exchange makes one request, and returns where it redirects to, if anywhere.
-func (c *client) exchange(ctx context.Context, req *http.Request, r *response, h *host, private, struggling bool) (next *url.URL, err error) {
+func (c *client) exchange(ctx context.Context, req *http.Request, r *response, h *host, private bool) (next *url.URL, err error) {
 	began := time.Now()
 	if r.started.IsZero() {
 		r.started = c.now()
@@ -154,12 +153,13 @@ func (c *client) exchange(ctx context.Context, req *http.Request, r *response, h
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	expire := func() { cancel(errTimeout) }
-	patience := c.timeout / 2
-	if struggling {
-		patience = min(patience, briefWait)
-	}
+
 	defer time.AfterFunc(c.timeout-r.elapsed, expire).Stop()
-	silence := time.AfterFunc(patience, expire)
+	silence, brief := time.AfterFunc(c.timeout/2, expire), time.AfterFunc(briefWait, func() {
+		if h.struggling() {
+			expire()
+		}
+	})
 
 	var retryAt time.Time
 	defer func() {
@@ -178,6 +178,7 @@ func (c *client) exchange(ctx context.Context, req *http.Request, r *response, h
 	}
 	resp, err := transport.RoundTrip(req.WithContext(ctx))
 	silence.Stop()
+	brief.Stop()
 	if errors.Is(err, errPrivate) && r.status == 0 {
 		return nil, fmt.Errorf("%w; if this source is meant to be on your own network, set private = true", err)
 	} else if err != nil {

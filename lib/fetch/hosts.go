@@ -52,13 +52,13 @@ func (hs *hosts) get(name string) *host {
 
 // enter waits for a turn at h. It takes the host's slot first, so that a queue
 // at one host never uses up the jobs. The caller releases both.
-func (hs *hosts) enter(ctx context.Context, h *host, now func() time.Time) (struggling bool, err error) {
+func (hs *hosts) enter(ctx context.Context, h *host, now func() time.Time) (err error) {
 	if err := h.slots.Acquire(ctx, 1); err != nil {
-		return false, err
+		return err
 	}
 	if err := hs.jobs.Acquire(ctx, 1); err != nil {
 		h.slots.Release(1)
-		return false, err
+		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -68,11 +68,17 @@ func (hs *hosts) enter(ctx context.Context, h *host, now func() time.Time) (stru
 	case h.timeouts >= 2*perHost:
 		err = fmt.Errorf("%w: the host's last %d requests timed out", errHeldBack, h.timeouts)
 	default:
-		return h.timeouts >= perHost, nil
+		return nil
 	}
 	h.slots.Release(1)
 	hs.jobs.Release(1)
-	return false, err
+	return err
+}
+
+func (h *host) struggling() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.timeouts >= perHost
 }
 
 // leave ends a request at h, and gives up the host's slot.

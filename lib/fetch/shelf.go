@@ -8,7 +8,7 @@ import (
 )
 
 // shelfMemory is how much finished output may wait in memory.
-const shelfMemory = 48 << 20
+const shelfMemory = 24 << 20
 
 // shelf holds the output of sources that finished before their turn to print,
 // so that a slow source delays the others' printing but not their work.

@@ -9,6 +9,8 @@ const company = 3
 type Match struct {
 	// Known is the archived item that it is, or nil.
 	Known *Known
+	// Exact is set if a revision recorded the item just as it is now.
+	Exact bool
 	// Lookalike is set if it is one of several archived items that cannot be
 	// told apart, and so is neither new nor any one of them.
 	Lookalike bool
@@ -54,7 +56,7 @@ type poll struct {
 	newestHeld                           wire.Time
 }
 
-func (p *poll) guidsHold() bool { return p.guids.kept > 0 }
+func (p *poll) guidsHold() bool { return p.guids.kept > p.guids.changed }
 
 // Poll matches the items that one source showed at one time. No two different
 // items get the same [Known].
@@ -137,8 +139,13 @@ func (p *poll) matchExactly() {
 			} else if reason == "unchanged" && !known.SameContent(it.Record) {
 				earlier = append(earlier, it)
 			} else {
-				c := comparison{guid: sameIf(it.GUID != ""), link: sameIf(it.Link != ""), date: sameIf(it.date != "")}
+				// A record made from this very poll says nothing about what the feed keeps.
+				var c comparison
+				if known.ObservedAt.Sub(it.ObservedAt) != 0 {
+					c = comparison{guid: sameIf(it.GUID != ""), link: sameIf(it.Link != ""), date: sameIf(it.date != "")}
+				}
 				p.claim(it, owner.Handle, known, &c, reason)
+				it.match.Exact = true
 			}
 		}
 		pending = earlier
@@ -169,7 +176,7 @@ func (p *poll) apply(r rule) {
 		}
 		objection := "other items have that too"
 		if !owner.Shared && p.holders[key] == 1 {
-			if known := p.unclaimed(it, owner.Handle); known != nil {
+			if known := p.unclaimed(it, owner.Handle); known != nil && !p.heldElsewhere(it, owner.Handle, known) {
 				objection = "too much else differs"
 				c := compare(it.traits, traitsOf(&known.Record))
 				if v := r.judge(p, c); v&no == 0 {
@@ -199,6 +206,16 @@ func (p *poll) apply(r rule) {
 			p.claim(c.item, c.handle, c.known, c.comparison, r.reason+", and other items changed the same way")
 		}
 	}
+}
+
+// heldElsewhere reports whether an item's link, title and text are those of an
+// archived item other than this one, which it then cannot be a revision of.
+func (p *poll) heldElsewhere(it *polled, h Handle, known *Known) bool {
+	if it.content == "" || known.SameContent(it.Record) {
+		return false
+	}
+	owner, held := p.history.Owner(it.keys[byContent])
+	return held && owner.Handle != h
 }
 
 // believed returns the doubts that enough items share.

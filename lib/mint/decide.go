@@ -60,7 +60,7 @@ func (l *ledger) Item(h identity.Handle) *identity.Known {
 	return l.archive.Item(h)
 }
 
-// remember lets later polls in the same input match r.
+// remember lets later matching in this run find r.
 func (l *ledger) remember(r *wire.Record) {
 	for _, key := range identity.Keys(r) {
 		o := identity.Owner{Handle: identity.HandleOf(r.ID)}
@@ -84,32 +84,53 @@ func decide(archive identity.History, items []*arrival) (records map[identity.Ha
 	slices.SortStableFunc(items, func(a, b *arrival) int { return a.ObservedAt.Std().Compare(b.ObservedAt.Std()) })
 
 	for len(items) > 0 {
-		var poll []*wire.Record
-		for _, a := range items {
-			if a.ObservedAt.Sub(items[0].ObservedAt) != 0 {
-				break
-			}
-			poll = append(poll, &a.Record)
+		n := 1
+		for n < len(items) && items[n].ObservedAt.Sub(items[0].ObservedAt) == 0 {
+			n++
 		}
-		first := len(explained)
-		for i, m := range identity.Poll(l, poll) {
-			if m.Same == i {
-				explained = append(explained, l.settle(items[i], m))
-				continue
-			}
-			e := explained[first+m.Same]
-			e.Line, e.Decision, e.Reason = items[i].line, Seen, "identical to an earlier item in the input"
-			explained = append(explained, e)
-		}
-		if items = items[len(poll):]; len(items) > 0 {
-			for _, r := range poll {
-				if r.ID != "" {
-					l.remember(r)
+		explained = append(explained, l.poll(items[:n], n < len(items))...)
+		items = items[n:]
+	}
+	return l.pending, explained
+}
+
+// poll settles one poll. Its own records can make a match ambiguous that was
+// not, and running again would then mint that item. So it matches again until
+// nothing changes, and the second run has nothing left to do.
+func (l *ledger) poll(items []*arrival, more bool) []Explanation {
+	const maxPasses = 4
+	drafts := make([]*wire.Record, len(items))
+	for i, a := range items {
+		drafts[i] = &a.Record
+	}
+	explained := make([]Explanation, len(items))
+	for range maxPasses {
+		var made []*wire.Record
+		inexact := false
+		for i, m := range identity.Poll(l, drafts) {
+			switch {
+			case m.Same != i:
+				explained[i] = explained[m.Same]
+				explained[i].Line, explained[i].Decision, explained[i].Reason = items[i].line, Seen, "identical to an earlier item in the input"
+			case drafts[i].ID != "": // made in an earlier pass
+			default:
+				if explained[i] = l.settle(items[i], m); drafts[i].ID != "" {
+					made = append(made, drafts[i])
+				} else if !m.Exact {
+					inexact = true
 				}
 			}
 		}
+		if inexact || more {
+			for _, r := range made {
+				l.remember(r)
+			}
+		}
+		if !inexact || len(made) == 0 {
+			break
+		}
 	}
-	return l.pending, explained
+	return explained
 }
 
 // settle applies the rules for revisions to one match. If a record results,

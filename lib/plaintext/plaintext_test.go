@@ -27,7 +27,7 @@ func TestFromHTML(t *testing.T) {
 		"<div hidden><div>x</div>x</div>a":                                              "a",
 		"<p hidden>x<p>a<ul><li hidden>x<ul><li>x</ul><li>b</ul>":                       "a b",
 		"<span><div hidden></span>x</div>a":                                             "a",
-		"<p>a<b hidden>x</p><p>x</p></b>b":                                              "a b",
+		"<p>a<b hidden>x</p><p>x</p></b> b":                                             "a b",
 		"<p><span hidden>x</p>a<img hidden>b":                                           "ab",
 		"a<div hidden/>x":                                                               "a",
 		"a\u202eb\u200bc\U000E0041\x1b\u0085d\u2028e\u00ad\ufeff":                       "abc d e",

@@ -1,0 +1,197 @@
+package fetch
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/rsas-feed/rsas/lib/sitetest"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+func TestConditionalRequests(t *testing.T) {
+	const etag, date = "W/\"caf\xe9-gzip\"", "Friday, 02-Jan-26 03:04:05 GMT"
+	s := serve(t, reply(200, feedOf("a"), "ETag: "+etag, "Last-Modified: "+date))
+	c := newCurator(t, s.URL+"/feed?a=%7e")
+	equal(t, "observed_at", c.after(0).items[0].ObservedAt, "2026-01-02T03:04:06Z")
+	first := s.take()[0]
+	equal(t, "the request", first.RequestURI, "/feed?a=%7e")
+	equal(t, "User-Agent", first.UserAgent(), "rsas-fetch/0.1.0 (+https://example.org/me)")
+
+	s.answer(reply(304, ""))
+	o := c.after(time.Hour)
+	second := s.take()[0]
+	equal(t, "validators", second.Header.Get("If-None-Match")+second.Header.Get("If-Modified-Since"), etag+date)
+	equal(t, "the item after a 304", o.titles()+" "+o.items[0].ObservedAt, "a 2026-01-02T04:04:06Z")
+
+	s.answer(reply(200, feedOf("a"), `ETag: "new"`))
+	c.asks(s, time.Hour, 1)
+	c.after(time.Hour)
+	third := s.take()[0]
+	equal(t, "validators after the same body", third.Header.Get("If-None-Match")+third.Header.Get("If-Modified-Since"), `"new"`)
+}
+
+func TestValidatorsStayWithTheirURL(t *testing.T) {
+	target := serve(t, reply(200, feedOf("a"), `ETag: "1"`))
+	s := serve(t, reply(302, "", "Location: "+target.URL+"/one"))
+	c := newCurator(t, s.URL)
+	c.after(0)
+	c.after(time.Hour)
+	s.answer(reply(302, "", "Location: "+target.URL+"/two"))
+	c.after(time.Hour)
+	var sent []string
+	for _, r := range append(s.take(), target.take()...) {
+		sent = append(sent, r.Header.Get("If-None-Match"))
+	}
+	if !slices.Equal(sent, []string{"", "", "", "", `"1"`, ""}) {
+		t.Errorf("sent %q", sent)
+	}
+}
+
+func TestBrokenFeedKeepsOldValidatorsAndItems(t *testing.T) {
+	s := serve(t, reply(200, feedOf("a"), `ETag: "1"`))
+	c := newCurator(t, s.URL, serve(t, reply(200, feedOf("b"))).URL)
+	c.after(0)
+	s.answer(reply(200, "<rss><channel>", `ETag: "2"`))
+	o := c.asks(s, time.Hour, 2)
+	equal(t, "a failing source", o.titles()+" "+o.items[0].ObservedAt+" "+string(o.sources[0].Status), "a b 2026-01-02T03:04:06Z failing")
+	c.after(time.Hour)
+	equal(t, "the validator", s.take()[0].Header.Get("If-None-Match"), `"1"`)
+}
+
+func TestIntervalAndMaxAge(t *testing.T) {
+	s := serve(t, oneItem)
+	c := newCurator(t, s.URL)
+	c.asks(s, 0, 1)
+	equal(t, "items when not due", c.asks(s, 30*time.Minute, 0).titles(), "a")
+	c.asks(s, 28*time.Minute, 1) // a cron job that runs a little early
+
+	s.answer(reply(200, feedOf("a"), "Cache-Control: public, max-age=10800"))
+	c.asks(s, time.Hour, 1)
+	c.asks(s, 2*time.Hour, 0)
+	s.answer(reply(200, feedOf("a"), "Cache-Control: max-age=99999999999999999999"))
+	c.asks(s, time.Hour, 1)
+	c.asks(s, 23*time.Hour, 0)
+	c.asks(s, time.Hour, 1)
+	c.asks(s, -48*time.Hour, 1) // the clock was wrong
+	c.Force = true
+	c.asks(s, 0, 1)
+}
+
+func TestBackOff(t *testing.T) {
+	s := serve(t, reply(500, ""))
+	c := newCurator(t, s.URL)
+	var asked []int
+	for hour := range 80 {
+		if o := c.after(time.Hour); o.err == nil || o.stdout != "" {
+			t.Fatalf("with no live source: %v, %q", o.err, o.stdout)
+		}
+		if len(s.take()) > 0 {
+			asked = append(asked, hour)
+		}
+	}
+	if !slices.Equal(asked, []int{0, 1, 3, 7, 15, 30, 52, 74}) {
+		t.Errorf("asked at hours %v", asked)
+	}
+	s.answer(oneItem)
+	c.Force = true
+	equal(t, "status", c.asks(s, 0, 1).sources[0].Status, wire.OK)
+}
+
+func TestRetryAfterHoldsForTheWholeHost(t *testing.T) {
+	for _, busy := range []http.HandlerFunc{
+		reply(429, "", "Retry-After: 7200"),
+		reply(503, "", "Date: Mon, 01 Jan 2001 00:00:00 GMT", "Retry-After: Mon, 01 Jan 2001 02:00:00 GMT"),
+	} {
+		s, other := serve(t, oneItem), serve(t, oneItem)
+		c := newCurator(t, s.URL+"/1", s.URL+"/2", s.URL+"/3", s.URL+"/4", other.URL)
+		c.Force, c.Jobs = true, 1
+		c.asks(s, 0, 4)
+		s.answer(busy)
+		c.asks(s, time.Hour, 1)
+		s.answer(oneItem)
+		o := c.asks(s, time.Hour, 0)
+		equal(t, "items", o.titles(), "a a a a a")
+		contains(t, o.stderr, "Retry-After")
+		c.asks(s, time.Hour, 4)
+		equal(t, "requests to another host", len(other.take()), 4)
+	}
+}
+
+func TestTwoAtOncePerHost(t *testing.T) {
+	var now, most atomic.Int32
+	var both sync.WaitGroup
+	both.Add(2)
+	var arrived atomic.Int32
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if n := now.Add(1); n > most.Load() {
+			most.Store(n)
+		}
+		if arrived.Add(1) <= 2 {
+			both.Done()
+		}
+		both.Wait()
+		time.Sleep(5 * time.Millisecond)
+		now.Add(-1)
+		oneItem(w, r)
+	})
+	var urls []string
+	for i := range 6 {
+		// Half arrive by way of other hosts.
+		urls = append(urls, s.URL+"/"+strconv.Itoa(i), serve(t, reply(302, "", "Location: "+s.URL)).URL)
+	}
+	newCurator(t, urls...).asks(s, 0, 12)
+	equal(t, "requests at once", most.Load(), 2)
+}
+
+func TestSlowHostsHoldUpNobody(t *testing.T) {
+	silent := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	trickle := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		for r.Context().Err() == nil {
+			_, _ = w.Write([]byte(" "))
+			w.(http.Flusher).Flush()
+			time.Sleep(10 * time.Millisecond)
+		}
+	})
+	urls := []string{trickle.URL, serve(t, oneItem).URL}
+	for i := range 30 {
+		urls = append(urls, silent.URL+"/"+strconv.Itoa(i))
+	}
+	c := newCurator(t, urls...)
+	c.timeout = 2 * time.Second
+	o := c.after(0)
+	equal(t, "items", o.titles(), "a")
+	contains(t, o.sources[0].Error, "timed out")
+	contains(t, o.stderr, "not asked: the host's last")
+	if n := len(silent.take()); n > 5 {
+		t.Errorf("a silent host got %d requests", n)
+	}
+}
+
+func TestDamagedCacheIsAMiss(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("If-None-Match") != "" {
+			w.WriteHeader(http.StatusNotModified)
+			return
+		}
+		reply(200, feedOf("a", "b"), `ETag: "1"`)(w, r)
+	})
+	c := newCurator(t, s.URL)
+	c.after(0)
+	for _, wait := range []time.Duration{0, time.Hour} {
+		for name, text := range sitetest.Files(t, c.Cache) {
+			for _, damaged := range []string{"", text[:len(text)/2], text[:9] + "z" + text[10:]} {
+				sitetest.WriteFiles(t, c.Cache, map[string]string{name: damaged})
+				equal(t, "items after damage to "+name, c.after(wait).titles(), "a b")
+			}
+		}
+	}
+	c.Cache = c.Report // which is no directory
+	o := c.after(0)
+	equal(t, "items without a cache", o.titles(), "a b")
+	contains(t, o.stderr, "cannot write the cache")
+}
