@@ -12,24 +12,28 @@ shift 3
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# Shard I always runs on login I, whose cache knows how politely to treat its hosts.
-i=0 shards=$# logins=
+# A shard prints its items, and then its report.
+# shellcheck disable=SC2016 # the remote shell expands these
+fetch='r=$(mktemp); rsas-fetch --shard "$1" --report "$r" "$2"; s=$?; cat "$r"; rm "$r"; exit $s'
+
+# Shard I always runs on login I, whose cache knows how politely to treat its
+# hosts. If one fails, the others are still published, and its sources keep their
+# last known status.
+i=0
 for login; do
 	i=$((i + 1))
-	logins=$logins${logins:+,}@shard$i/1/$login
-	printf '%s\n' "$i/$shards@shard$i" >>"$work/shards"
+	{
+		parallel --will-cite --sshlogin "1/$login" --quote sh -c "$fetch" sh {} "$registry" ::: "$i/$#" >"$work/shard$i" ||
+			echo "shard $i on $login failed" >>"$work/failed"
+	} &
 done
+wait
 
-# A shard prints its items and then its report. If one fails, the others are
-# still published, and its sources keep their last known status.
-failed=0
-# shellcheck disable=SC2016 # the remote shell expands these
-parallel --will-cite --hostgroups --sshlogin "$logins" --arg-file "$work/shards" --quote \
-	sh -c 'r=$(mktemp); rsas-fetch --shard "$1" --report "$r" "$2"; s=$?; cat "$r"; rm "$r"; exit $s' sh {} "$registry" \
-	>"$work/lines" || failed=1
-
-grep '^{"type":"source"' "$work/lines" >"$work/report"
-grep '^{"type":"item"' "$work/lines" | rsas-mint --site "$site" >"$work/minted"
+grep -h '^{"type":"source"' "$work"/shard* >"$work/report"
+grep -h '^{"type":"item"' "$work"/shard* | rsas-mint --site "$site" >"$work/minted"
 rsas-sign --key "$key" <"$work/minted" >"$work/signed"
 rsas-pack --site "$site" --key "$key" --report "$work/report" <"$work/signed"
-exit "$failed"
+if [ -e "$work/failed" ]; then
+	cat "$work/failed" >&2
+	exit 1
+fi

@@ -76,6 +76,9 @@ func (c *catchUp) gather() error {
 				return err
 			}
 			copies = nil // judge the site only by what it serves now
+			if c.mirror != nil {
+				c.mirror.suspect = true
+			}
 		}
 	}
 }

@@ -23,6 +23,8 @@ type mirror struct {
 	pages  int64         // how many it has, from zero without a gap
 	staged *durable.Batch
 	unlock func()
+	// suspect is set once a walk that read its pages has failed.
+	suspect bool
 }
 
 func (r *run) openMirror() (_ *mirror, err error) {
@@ -67,7 +69,7 @@ func (m *mirror) needs(head *archive.Head) bool {
 	case m.head == nil || m.head.Count() != head.Count():
 		return m.head == nil || m.head.Count() < head.Count()
 	case bytes.Equal(m.raw, head.Raw):
-		return m.pages <= head.LastPage || !m.dir.Has(wire.DiscoveryPath)
+		return m.suspect || m.pages <= head.LastPage || !m.dir.Has(wire.DiscoveryPath)
 	}
 	return head.GeneratedAt.Sub(m.head.GeneratedAt) >= 0 && !m.head.Retires(head.Signer)
 }

@@ -29,9 +29,10 @@ type offer struct {
 	withdrawn bool
 }
 
-func (o *offer) record() wire.Record {
-	object, _ := signed.Split(o.bytes)
-	r, _ := wire.ParseRecord(object) // it has been parsed before
+// reparse reads a record that has been parsed before.
+func reparse(record []byte) wire.Record {
+	o, _ := signed.Split(record)
+	r, _ := wire.ParseRecord(o)
 	return r
 }
 
@@ -176,15 +177,15 @@ func admit(x *index.Index, offers []offer) (admission, error) {
 		o := &offers[i]
 		var latest wire.Record
 		if before := taken[o.handle]; before != nil {
-			latest = before.record()
+			latest = reparse(before.bytes)
 		} else if known := x.Item(o.handle); known != nil {
 			latest = *known.Latest()
 		}
-		if o.rev == latest.Rev+1 && !latest.Withdrawn && (latest.Rev == 0 && !o.withdrawn || latest.Source == o.record().Source) {
+		if o.rev == latest.Rev+1 && !latest.Withdrawn && (latest.Rev == 0 && !o.withdrawn || latest.Source == reparse(o.bytes).Source) {
 			a.accepted, taken[o.handle] = append(a.accepted, o.bytes), o
 			continue
 		}
-		r := o.record()
+		r := reparse(o.bytes)
 		switch {
 		case o.withdrawn && !latest.Withdrawn:
 			return a, problem.Hint(fmt.Errorf("line %d: the withdrawal of %s is revision %d, but the archive is at revision %d", o.line, r.ID, r.Rev, latest.Rev),
@@ -215,6 +216,11 @@ func (e *edition) extend(last *archive.Page, records [][]byte) {
 		}
 		page.Frozen, records = len(page.Records) >= e.discovery.PageSize, records[n:]
 		e.pages, e.head.Span, e.head.LastPage = append(e.pages, page), e.head.Slide(page.Span), page.Number
+	}
+	for i, r := range e.head.Records { // the landing page shows these
+		if r.ID == "" {
+			e.head.Records[i] = reparse(r.Bytes)
+		}
 	}
 }
 

@@ -1,0 +1,150 @@
+package cmd_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/itchyny/go-yaml"
+
+	"github.com/rsas-feed/rsas/lib/sitetest"
+)
+
+// bare removes our tools from a workspace's PATH, and gives it a git repository,
+// origin.git, of the checkout as it stands.
+func bare(t *testing.T) *workspace {
+	need(t, "git")
+	w := newWorkspace(t)
+	if w.try(`git -C "$REPO" rev-parse --git-dir`).status != 0 {
+		t.Skip("this is not a git checkout")
+	}
+	w.env = append(w.env, "PATH="+strings.Join(filepath.SplitList(os.Getenv("PATH"))[2:], ":"),
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@invalid", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@invalid", "MAKEFLAGS=")
+	w.sh(`git init -q --bare origin.git; export GIT_DIR="$PWD/origin.git" GIT_WORK_TREE="$REPO"; git symbolic-ref HEAD refs/heads/main
+		cd "$REPO"; git add --all; git commit -qm snapshot`)
+	return w
+}
+
+const publishWith = `; rsas-sign --new-key k1.key > k1.pub; rsas-pack --init --site public --key k1.key
+	rsas-publish "$REPO/examples/feeds.toml" public k1.key; rsas-verify --pin k1.pub public`
+
+func TestMakePublishAndInstall(t *testing.T) {
+	t.Parallel()
+	w := bare(t)
+	w.expect(`git clone -q "file://$PWD/origin.git" clone; cd clone; make publish`, 0, "appended 4 records")
+	if r := w.expect("cd clone; make publish; git status --short >&2", 0, "appended 0 records"); strings.Contains(r.stderr, "??") ||
+		!strings.Contains(r.stdout, "public/rsas/index.html") {
+		t.Errorf("%+v", r)
+	}
+	w.expect("cd clone; make publish SITE=elsewhere", 2, "its site elsewhere does not")
+	w.expect("cd clone; make publish KEY=other.key", 2, "its key other.key is missing")
+	w.expect("cd clone; test ! -e elsewhere -a ! -e other.key; make publish SITE='../my site' KEY=../my.key", 0, "appended 4 records")
+
+	if got := w.sh(`make -C clone install PREFIX="$PWD/usr" >&2; rm -rf clone; PATH=$PWD/usr/bin:$PATH` + publishWith); lineCount(got) != 4 {
+		t.Errorf("the installed tools gave %q", got)
+	}
+	need(t, "man")
+	if page := w.sh("MANWIDTH=80 man -l usr/share/man/man1/rsas-verify.1"); !strings.Contains(page, "SYNOPSIS") || !strings.Contains(page, "--extends") {
+		t.Error(page)
+	}
+}
+
+func TestDist(t *testing.T) {
+	if os.Getenv("RSAS_TEST_ALL") == "" {
+		t.Skip("building for every system takes minutes; set RSAS_TEST_ALL=1")
+	}
+	t.Parallel()
+	w := bare(t)
+	w.sh(`git clone -q origin.git a; make -C a dist; cd a/dist; sha256sum -c SHA256SUMS; unzip -l rsas-*-windows-amd64.zip | grep bin/rsas-pack.exe`)
+	if sums := readFile(t, w.path("a/dist/SHA256SUMS")); lineCount(sums) != 6 {
+		t.Error(sums)
+	}
+	w.sh(`umask 077; git clone -q origin.git b; TZ=Asia/Tokyo make -C b dist TARGETS='linux/amd64 windows/amd64'; cd a/dist; sha256sum -c ../../b/dist/SHA256SUMS`)
+	got := w.sh(`mkdir usr; tar -xzf a/dist/rsas-*-"$(go env GOOS)-$(go env GOARCH)".tar.gz -C usr --strip-components 1; rm -rf a b
+		test "$(ls usr/share/man/man1 | wc -l)" = 7; PATH=$PWD/usr/bin:$PATH` + publishWith)
+	if lineCount(got) != 4 {
+		t.Errorf("the unpacked tools gave %q", got)
+	}
+}
+
+// runner is one run of the GitHub Pages workflow, with its shell steps still to do.
+type runner struct {
+	*workspace
+	steps []string
+}
+
+func newRunner(origin *workspace, init bool) *runner {
+	t := origin.t
+	var workflow struct {
+		Jobs map[string]struct {
+			Steps []struct {
+				Run string
+				Dir string `yaml:"working-directory"`
+				Env map[string]string
+			}
+		}
+	}
+	text := example(t, "github-pages.yml", "${{ inputs.init }}", fmt.Sprintf(`"%v"`, init), "${{ secrets.RSAS_KEY }}", `"$(cat `+origin.path("k1.key")+`)"`)
+	sitetest.Check(t, yaml.Unmarshal([]byte(text), &workflow))
+	r := &runner{workspace: &workspace{t, t.TempDir(), append(slices.Clip(origin.env), "GITHUB_REPOSITORY=someone/news")}}
+	r.sh(`git clone -q --depth 1 --branch main "file://` + origin.path("origin.git") + `" .`)
+	for _, step := range workflow.Jobs["publish"].Steps {
+		script := "cd ./" + step.Dir + "\n"
+		for name, value := range step.Env {
+			script += fmt.Sprintf("export %s=\"%s\"\n", name, value)
+		}
+		if step.Run != "" {
+			r.steps = append(r.steps, script+step.Run)
+		}
+	}
+	return r
+}
+
+// feed gives the runner a registry with one item.
+func (r *runner) feed(title string) *runner {
+	r.write("feeds.toml", "[[source]]\nid = 'a'\nurl = 'a.xml'\n")
+	r.write("a.xml", "<rss><channel><item><title>"+title+"</title></item></channel></rss>")
+	return r
+}
+
+// run does n more steps, and returns what the first to fail said.
+func (r *runner) run(n int) string {
+	for ; n > 0 && len(r.steps) > 0; n, r.steps = n-1, r.steps[1:] {
+		if got := r.try(r.steps[0]); got.status != 0 {
+			return got.stderr
+		}
+	}
+	return ""
+}
+
+func TestGitHubPagesWorkflow(t *testing.T) {
+	t.Parallel()
+	need(t, "actionlint")
+	const all = 99
+	origin, tools := bare(t), newWorkspace(t)
+	tools.sh(`actionlint "$REPO/examples/github-pages.yml"; rsas-sign --new-key ` + origin.path("k1.key") + " > k1.pub")
+	expect := func(failure, want string) {
+		t.Helper()
+		if (failure == "") != (want == "") || !strings.Contains(failure, want) {
+			t.Fatalf("the run ended with %q, want %q", failure, want)
+		}
+	}
+	expect(newRunner(origin, false).feed("Lost").run(all), "couldn't find remote ref")
+	expect(newRunner(origin, true).feed("First").run(all), "")
+	expect(newRunner(origin, true).feed("Restart").run(all), "rejected")
+
+	winner, loser := newRunner(origin, false).feed("Winner"), newRunner(origin, false).feed("Loser")
+	expect(winner.run(3)+loser.run(3), "")
+	expect(winner.run(all), "")
+	expect(loser.run(all), "rejected")
+	expect(newRunner(origin, false).feed("Loser").run(all), "")
+
+	titles := tools.sh("git clone -q --branch gh-pages " + origin.path("origin.git") + ` site; test -f site/.nojekyll -a -f site/.well-known/rsas.json
+		test ! -e site/go.mod; rsas-verify --pin k1.pub site | jq -r .title`)
+	if titles != "First\nWinner\nLoser\n" {
+		t.Errorf("the branch holds %q", titles)
+	}
+}
