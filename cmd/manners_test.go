@@ -106,7 +106,8 @@ func TestLimitsHoldUnderAMemoryCap(t *testing.T) {
 		case kind != "html":
 			start = `{"a":"`
 		}
-		for _, err := fmt.Fprint(rw, start); err == nil; _, err = rw.Write(endless) {
+		for _, err := fmt.Fprint(rw, start); err == nil; {
+			_, err = rw.Write(endless)
 		}
 	}))
 	defer server.Close()

@@ -56,7 +56,7 @@ func (all *vectors) bad(rule, name string, site files) *vector {
 }
 
 func (v *vector) pin(lines ...string) *vector { v.Pins = lines; return v }
-func (v *vector) after(earlier files) *vector { v.earlier = earlier; return v }
+func (v *vector) after(earlier files)         { v.earlier = earlier }
 
 // one is a site whose only record has these changes.
 func one(changes doc) files { return small(record(k1, 0, changes)).files() }

@@ -65,7 +65,10 @@ func Walk[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) erro
 		err    error
 	}
 	numbers := func(yield func(int64) bool) {
-		for n := r.From.Page; n <= r.Last && yield(n); n++ {
+		for n := r.From.Page; n <= r.Last; n++ {
+			if !yield(n) {
+				return
+			}
 		}
 	}
 	// Opening runs well ahead, to hide latency. Parsing is bounded by bytes.

@@ -44,7 +44,7 @@ func Parse(data []byte, contentType string, location *url.URL) (items []item.Con
 	switch start := bytes.TrimLeft(data, "\ufeff \t\r\n"); {
 	case len(start) == 0:
 		return nil, errors.New("the document is empty")
-	case start[0] == '{' || start[0] == '[':
+	case start[0] == '{':
 		return parseJSON(start, location)
 	}
 	return parseXML(data, location)

@@ -44,6 +44,7 @@ func TestQuirks(t *testing.T) {
 		{"title about markup", rss("<title>The &lt;div&gt; and &lt;br&gt; tags</title>"), "||The <div> and <br> tags||"},
 		{"title with markup and generics", rss("<title><![CDATA[<em>Box</em> a Vec<T> or Option<String>]]></title>"), "||Box a Vec<T> or Option<String>||"},
 		{"title with a script", rss("<title>a&lt;script&gt;x&lt;/script&gt;</title>"), "||a||"},
+		{"log line first, and a NUL", "[notice] slow query\n" + rss("<title>a&#0;b</title>"), "||ab||"},
 		{"bare less-than", rss("<title>a < b <3</title><guid>g</guid>"), "g||a < b <3||"},
 		{"plain description", rss("<description>List&lt;String&gt; if a&lt;b</description>"), "|||List<String> if a<b|"},
 		{"unescaped HTML", rss("<description><p>a<br>Vec&lt;T&gt;<p>b</description>"), "|||a Vec<T> b|"},
@@ -65,7 +66,7 @@ func TestQuirks(t *testing.T) {
 		{"prefixed Atom", `<a:feed xmlns:a="http://www.w3.org/2005/Atom"><a:entry><a:title>t</a:title></a:entry></a:feed>`, "||t||"},
 		{"misspelled namespace", `<feed xmlns="https://www.w3.org/2005/Atom"><entry><title>t</title></entry></feed>`, "||t||"},
 		{"warning and doctype first", `<br /><b>Warning</b>: x<br /><?xml version="1.0"?><!DOCTYPE rss [<!ENTITY nbsp "&#160;">]>` + rss("<title>a&nbsp;b</title>"), "||a b||"},
-		{"JSON null item and attachment", jsonFeed(`null,{"id":1,"title":false,"tags":"x","attachments":[{"url":"a.mp3"}],"content_text":"<x>"}`), "1|https://feeds.example/dir/a.mp3||<x>|"},
+		{"JSON null item and attachment", jsonFeed(`null,{"id":1,"_id":{"a":1},"_url":"x","summary":[],"title":false,"tags":"x","attachments":[{"url":"a.mp3"}],"content_text":"<x>"}`), "1|https://feeds.example/dir/a.mp3||<x>|"},
 	} {
 		items, err := feed.Parse([]byte(c[1]), "", location)
 		if err != nil || len(items) != 1 {

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -37,12 +38,16 @@ type jsonItem struct {
 	Attachments   jsontext.Value `json:"attachments"`
 }
 
-// loose is a string, a number, or false for none.
+// loose is a string or a number, or one of the ways that PHP writes nothing.
 type loose string
 
 func (s *loose) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	if d.PeekKind() == 'f' {
-		return d.SkipValue()
+	if k := d.PeekKind(); k == 'f' || k == '[' || k == '{' {
+		v, err := d.ReadValue()
+		if err == nil && k != 'f' && len(bytes.TrimSpace(v[1:len(v)-1])) > 0 {
+			err = errors.New("not a string")
+		}
+		return err
 	}
 	return (*item.Scalar)(s).UnmarshalJSONFrom(d)
 }

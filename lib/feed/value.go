@@ -89,10 +89,10 @@ func asHTML(t token) string {
 	}
 }
 
-// or gives v a format if its element stated none.
-func (v value) or(f format) value {
+// plainByDefault is for vocabularies in which text is plain unless it says otherwise.
+func (v value) plainByDefault() value {
 	if v.format == unstated {
-		v.format = f
+		v.format = plain
 	}
 	return v
 }
@@ -211,6 +211,8 @@ func reference(s string) (text string, length int) {
 		return `"`, len(ref)
 	case "&amp;":
 		return "&", len(ref)
+	case "&#0;", "&#x0;", "&#x00;": // a control character like the others, not U+FFFD
+		return "", len(ref)
 	}
 	if high := codePoint(ref); utf16.IsSurrogate(high) {
 		rest := s[len(ref):]

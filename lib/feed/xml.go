@@ -71,10 +71,10 @@ func (r *reader) rss() ([]item.Content, error) {
 			GUID: item.Scalar(cmp.Or(guid, r.value(x.text("atom", "id")).text)),
 			Link: cmp.Or(r.link(it.Links...), r.link(pages(related)...), permalink,
 				r.link(enclosures...), r.link(attached(related)...), r.link(x.media("content").Attrs["url"])),
-			Title: r.title(r.value(it.Title), r.value(x.text("dc", "title")), r.value(x.text("atom", "title")).or(plain)),
+			Title: r.title(r.value(it.Title), r.value(x.text("dc", "title")), r.value(x.text("atom", "title")).plainByDefault()),
 			SummaryHTML: r.summary(r.value(it.Description), r.value(x.text("dc", "description")),
-				r.value(x.text("atom", "summary")).or(plain)),
-			ContentHTML: cmp.Or(r.value(it.Content).html(), r.value(x.text("atom", "content")).or(plain).html()),
+				r.value(x.text("atom", "summary")).plainByDefault()),
+			ContentHTML: cmp.Or(r.value(it.Content).html(), r.value(x.text("atom", "content")).plainByDefault().html()),
 			PublishedAt: date([]string{it.PubDate, x.text("dc", "date"), x.text("atom", "published"), x.text("dcterms", "issued"), x.text("dcterms", "created")},
 				x.text("atom", "updated"), x.text("dcterms", "modified")),
 		}
@@ -97,12 +97,12 @@ func (r *reader) atom() ([]item.Content, error) {
 		items[i] = item.Content{
 			GUID:        item.Scalar(r.value(e.ID).text),
 			Link:        cmp.Or(r.link(pages(e.Links)...), r.link(attached(e.Links)...)),
-			Title:       r.title(r.value(e.Title).or(plain)),
-			SummaryHTML: r.summary(r.value(e.Summary).or(plain)),
+			Title:       r.title(r.value(e.Title).plainByDefault()),
+			SummaryHTML: r.summary(r.value(e.Summary).plainByDefault()),
 			PublishedAt: date([]string{e.Published, x.text("dc", "date")}, e.Updated),
 		}
 		if e.Content != nil {
-			items[i].ContentHTML = r.value(e.Content.Value).or(plain).html()
+			items[i].ContentHTML = r.value(e.Content.Value).plainByDefault().html()
 		}
 		r.fillFromMedia(&items[i], x)
 	}
@@ -112,10 +112,10 @@ func (r *reader) atom() ([]item.Content, error) {
 // fillFromMedia uses what podcast and video feeds give in place of a title or description.
 func (r *reader) fillFromMedia(c *item.Content, x extensions) {
 	if c.Title == "" {
-		c.Title = r.title(r.value(x.text("itunes", "title")), r.value(x.media("title").Value).or(plain))
+		c.Title = r.title(r.value(x.text("itunes", "title")), r.value(x.media("title").Value).plainByDefault())
 	}
 	if c.SummaryHTML == "" && plaintext.FromHTML(c.ContentHTML, 1) == "" {
-		c.SummaryHTML = r.summary(r.value(x.text("itunes", "summary")), r.value(x.media("description").Value).or(plain),
+		c.SummaryHTML = r.summary(r.value(x.text("itunes", "summary")), r.value(x.media("description").Value).plainByDefault(),
 			r.value(x.text("itunes", "subtitle")))
 	}
 }

@@ -26,7 +26,7 @@ const (
 	alikeTitles, alikeTexts, relatedTexts = 0.7, 0.8, 0.3
 	// Bytes of text that are enough to tell one item from another, and to
 	// stand for an item on their own.
-	someText, longText = 20, 100
+	someText, longText = 20, 80
 )
 
 // comparison sets a polled item beside an archived one.
@@ -157,7 +157,7 @@ func subsequence(part, whole []string) bool {
 }
 
 // count tallies title, text and date for and against a match. A date that is
-// only alike counts neither way.
+// only alike counts neither way, and a long text that is identical counts twice.
 func (c *comparison) count() (agree, disagree int) {
 	date := c.date
 	if date == alike {
@@ -170,13 +170,21 @@ func (c *comparison) count() (agree, disagree int) {
 			disagree++
 		}
 	}
+	if c.text == same && c.textAtLeast(longText) {
+		agree++
+	}
 	return agree, disagree
 }
 
 // recurs reports the look of a new item that repeats an old one: another
 // date, under another guid or link.
 func (c *comparison) recurs() bool {
-	return c.date == differs && (c.guid.changed() || c.link.changed())
+	return c.date == differs && (c.guid == differs || c.link.changed())
+}
+
+// unrelated reports texts of at least n bytes that have next to nothing in common.
+func (c *comparison) unrelated(n int) bool {
+	return c.text == differs && c.textAtLeast(n) && overlap(runs(c.now.Summary), runs(c.then.Summary)) < relatedTexts
 }
 
 // series reports links that differ only in their numbers, as the parts of a

@@ -110,7 +110,7 @@ func (p *poll) claim(it *polled, h Handle, known *Known, c *comparison, reason s
 	it.match.Known, it.match.Reason = known, reason
 	p.guids.add(c.guid.changed(), c.guid == same)
 	p.links.add(c.link.changed(), c.link == same)
-	p.recurrences.add(c.recurs(), c.date == same)
+	p.recurrences.add(c.date.changed() && (c.guid.changed() || c.link.changed()), c.date == same)
 	p.redatings.add(c.date.changed(), c.date == same)
 	if c.date == same {
 		p.newestHeld = wire.Later(p.newestHeld, it.PublishedAt)

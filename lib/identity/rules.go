@@ -62,18 +62,18 @@ func (p *poll) exactTime(c *comparison) bool {
 // succeeds reports the look of a slot's next occupant. In a feed of one item,
 // such as a forecast or a latest release, guid and link may name the slot.
 func (c *comparison) succeeds() bool {
-	unrelated := c.text == differs && overlap(runs(c.now.Summary), runs(c.then.Summary)) < relatedTexts
 	if c.renumbered {
-		return c.date == differs || unrelated && c.textAtLeast(someText)
+		return c.date == differs || c.unrelated(someText)
 	}
-	return c.date == differs && c.textAtLeast(someText) && (unrelated || numbersConflict(c.now.Summary, c.then.Summary))
+	return c.date == differs && (c.unrelated(someText) || c.textAtLeast(someText) && numbersConflict(c.now.Summary, c.then.Summary))
 }
 
 func (p *poll) judgeGUID(c *comparison) verdict {
 	agree, disagree := c.count()
 	if c.link != differs {
-		replaced := agree == 0 && disagree > 1
-		return no.when(c.date == differs && replaced || len(p.items) == 1 && c.succeeds())
+		replaced := c.date == differs && agree == 0 && disagree > 1 ||
+			c.title == differs && c.unrelated(longText) && !p.guidsHold() && !p.exactTime(c)
+		return no.when(replaced || len(p.items) == 1 && c.succeeds())
 	}
 	switch {
 	case p.guidsHold() && agree > 0, p.exactTime(c) && (!c.renumbered || c.text.agrees()):
@@ -127,7 +127,8 @@ func (p *poll) judgeTitle(c *comparison) verdict {
 	case !c.link.changed():
 		return no.when(!c.text.agrees() || c.guid == differs && p.guidsHold()) | doubtRecurs.when(c.date == differs)
 	case c.date == differs:
-		return no.when(!prose || c.series()) | doubtRecurs | doubtRelinked
+		sameDay := c.now.PublishedAt.Sub(c.then.PublishedAt).Abs() < day
+		return no.when(!prose && !sameDay || c.series()) | doubtRecurs | doubtRelinked
 	case c.date == absent:
 		return no.when(c.series()) | doubtRelinked.when(!prose)
 	}

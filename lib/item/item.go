@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/rsas-feed/rsas/lib/dates"
 )
@@ -69,13 +70,16 @@ func (s *Scalar) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return err
 }
 
+// anyCase matches "Title" to "title", but not "_title".
+var anyCase = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsonv1.MatchCaseSensitiveDelimiter(true))
+
 // Unmarshal decodes a line that a person or another program may have written,
 // with errors that speak of JSON and not of Go.
 func Unmarshal(line []byte, v any) error {
 	if jsontext.Value(line).Kind() != '{' {
 		return errors.New("not a JSON object")
 	}
-	err := json.Unmarshal(line, v, json.MatchCaseInsensitiveNames(true))
+	err := json.Unmarshal(line, v, anyCase)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
 	}

@@ -37,11 +37,12 @@ type run struct {
 	items  int64
 }
 
-func readInbox(in io.Reader, log *console.Log) (*inbox, error) {
-	box := &inbox{spool: spool.New(16 << 20), chunks: map[string][]chunk{}}
+func newInbox() *inbox { return &inbox{spool: spool.New(16 << 20), chunks: map[string][]chunk{}} }
+
+func (box *inbox) read(in io.Reader, log *console.Log) error {
 	// Items that do not say when they were seen make one poll, timed when the input ends.
 	undated := time.Time{}
-	err := ndjson.Process(in, func(lines []ndjson.Line) ([]run, error) {
+	return ndjson.Process(in, func(lines []ndjson.Line) ([]run, error) {
 		var runs []run
 		for _, line := range lines {
 			var r wire.Record
@@ -75,7 +76,6 @@ func readInbox(in io.Reader, log *console.Log) (*inbox, error) {
 		log.Progress("reading item", box.items, 0)
 		return nil
 	})
-	return box, err
 }
 
 // load returns a source's items in input order.

@@ -67,9 +67,9 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 	if err := m.check(); err != nil {
 		return err
 	}
-	box, err := readInbox(in, m.Log)
+	box := newInbox()
 	defer box.spool.Close()
-	if err != nil {
+	if err := box.read(in, m.Log); err != nil {
 		return err
 	}
 	if box.items == 0 {

@@ -82,6 +82,12 @@ func TestStories(t *testing.T) {
 			poll(61, "D|e/d|Four||60", "E|e/e|Five||55", "A|e/a|One||50", "B|e/b|Two||50", "C|e/c|Three||50"),
 			poll(71, "F|e/f|Six||70", "D|e/d|Four||60", "E|e/e|Five||55", "A|e/a|One||50"),
 		}},
+		{"a change of zone moves the newest item past its observation", "A1 B1 C1, A1 B1 C1",
+			[]string{poll(9, "a|e/a|One||9", "b|e/b|Two||5", "c|e/c|Three||1"), poll(20, "A|e/a|One||10", "B|e/b|Two||6", "C|e/c|Three||2")}},
+		{"an undated slot gets another occupant", "A1, B1", []string{
+			poll(1, "g|e/today|Tides|High water comes early this week, so move any dinghy that is on the lower slipway."),
+			poll(2, "g|e/today|Choir|Rehearsals begin again on Monday; bring a pencil, and expect Byrd and a little Tallis."),
+		}},
 		{"a notice recurs beside a steady item", "A1 B1, C1 B1",
 			[]string{poll(9, "1|e/status|Down|Sorry|1", "2|e/status|Up|Good|2"), poll(99, "3|e/status|Down|Sorry|98", "2|e/status|Up|Good|2")}},
 		{"a guid passes to an item with a twin", "A1 B1 C1, B1 C1 D1",

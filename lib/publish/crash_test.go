@@ -115,7 +115,8 @@ func TestRollForwardWithOtherInput(t *testing.T) {
 	items := site.Items(4, "Draft")
 	site.Publish(items)
 	sitetest.WriteFiles(t, site.Site, map[string]string{wire.HeadPath: head})
-	site.Publish(strings.Replace(items[:strings.Index(items, "\n")], "Draft", "Final", 1))
+	first, _, _ := strings.Cut(items, "\n")
+	site.Publish(strings.Replace(first, "Draft", "Final", 1))
 	if records := site.Records(); strings.Count(records, `"rev":1`) != 5 || strings.Count(records, `"rev":2`) != 1 {
 		t.Errorf("the archive holds\n%s", records)
 	}

@@ -94,11 +94,12 @@ func readOPML(path string, log *console.Log) ([]*subscription, error) {
 	byURL := map[string]*subscription{}
 	for {
 		token, err := d.Token()
-		if errors.Is(err, io.EOF) && len(all) == 0 {
+		switch {
+		case errors.Is(err, io.EOF) && len(all) == 0:
 			return nil, errors.New("it has no <outline> with an http(s) xmlUrl")
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return all, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		if _, ends := token.(xml.EndElement); ends {

@@ -58,7 +58,7 @@ disabled = true
 func TestFaultsGiveLineAndCause(t *testing.T) {
 	const first = "[[source]]\nid = \"a\"\nurl = \"https://example.org/a\"\n\n[[source]]\n"
 	for rest, want := range map[string]string{
-		"id = 'b'\nurl = 'b'\nnmae = 'x'":                       `:8: unknown key "nmae"`,
+		"id = 'b'\nurl = 'b'\nlabel = 'x'":                      `:8: unknown key "label"`,
 		"url = 'b'\nid = 'A'":                                   `:7: duplicate id "A", first used on line 2`,
 		"id = 'b'\nurl = 'HTTPS://Example.org:443/a'":           ":7: duplicate url, first used on line 3",
 		"id = 'b'\nurl = 'b'\ninterval = 60":                    `:8: interval: "60" is not a duration`,
