@@ -33,6 +33,7 @@ Example:
 func main() { cli.Main("rsas-fetch", help, run) }
 
 func run(c *cli.Command) error {
+	cli.KeepMemoryUnder(230)
 	o := fetch.Options{Log: c.Log}
 	c.StringVar(&o.Report, "report", "", "write each source's status, timing and error to `FILE`")
 	c.StringArrayVar(&o.Only, "only", nil, "poll only the source `ID` (may be repeated)")

@@ -26,6 +26,7 @@ Example:
 func main() { cli.Main("rsas-sign", help, run) }
 
 func run(c *cli.Command) error {
+	cli.KeepMemoryUnder(75)
 	keyPath := c.String("key", "", "sign with the private key in `FILE`")
 	public := c.Bool("public", false, "print the key's public line and exit")
 	newKey := c.String("new-key", "", "write a new private key to `FILE` and print its public line")

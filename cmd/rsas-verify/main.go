@@ -35,6 +35,7 @@ Example:
 func main() { cli.Main("rsas-verify", help, run) }
 
 func run(c *cli.Command) error {
+	cli.KeepMemoryUnder(75)
 	f := follow.Follower{Log: c.Log}
 	pins := c.StringArray("pin", nil, "trust `KEY`, a public key line or a file of them (may be repeated)")
 	c.StringVar(&f.State, "state", "", "remember progress in `DIR`, and deliver only what is new")

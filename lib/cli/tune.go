@@ -20,3 +20,11 @@ func tune() {
 	}
 	widenPipe(os.Stdout)
 }
+
+// KeepMemoryUnder makes the collector work harder near a size in MiB. It is for
+// tools whose memory does not grow with their input, and is not a hard limit.
+func KeepMemoryUnder(size int64) {
+	if ballast != nil {
+		debug.SetMemoryLimit(size<<20 + int64(len(ballast)))
+	}
+}

@@ -93,7 +93,9 @@ func TestRefusals(t *testing.T) {
 		{"follows the end", rss("<title>a</title>") + "<item><title>b</title></item>"},
 		{"CDATA", rss("<title><![CDATA[a</title>" + next + "<title><![CDATA[b]]></title>")},
 		{"quote", rss(`<title><a href="x></title>` + next + `<title><a x">b</title>`)},
-		{"wrong place", "<rss><channel><item/></channel><channel><item/></channel></rss>"},
+		{"a second <channel>", "<rss><channel><item/></channel><channel><item/></channel></rss>"},
+		{"wrong place", "<rss><channel><item/><entry/></channel></rss>"},
+		{"start no tag", rss("<title>" + strings.Repeat("<", 1e6) + " </title>")},
 		{"own entity", `<!DOCTYPE rss [<!ENTITY x SYSTEM "file:///etc/passwd">]>` + rss("<title>&x;</title>")},
 		{"limit of 256", rss("<x>" + strings.Repeat("<y>", 1e6))},
 		{"limit of 256", rss(strings.Repeat("<a:group><b:group>", 200))[:3000] + strings.Repeat("<z>", 300)},
@@ -108,6 +110,22 @@ func TestRefusals(t *testing.T) {
 	} {
 		if items, err := feed.Parse([]byte(c[1]), c[2], location); err == nil || items != nil || !strings.Contains(err.Error(), c[0]) {
 			t.Errorf("%.100q: %d items and error %v, want %q", c[1], len(items), err, c[0])
+		}
+	}
+}
+
+func TestFeedAtTheItemLimit(t *testing.T) {
+	var b strings.Builder
+	for i := range feed.MaxItems {
+		fmt.Fprintf(&b, "<item><link>%d</link><d:title>t</d:title></item>", i)
+	}
+	items, err := feed.Parse([]byte(`<rss><channel xmlns:d="http://purl.org/dc/elements/1.1/">`+b.String()+"<link>https://site.example/</link></channel></rss>"), "", nil)
+	if err != nil || len(items) != feed.MaxItems {
+		t.Fatalf("%d items, %v", len(items), err)
+	}
+	for i, c := range items {
+		if describe(c) != fmt.Sprintf("|https://site.example/%d|t||", i) {
+			t.Fatalf("item %d is %s", i, describe(c))
 		}
 	}
 }

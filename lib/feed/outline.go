@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,77 +23,33 @@ import (
 // after a stray tag, nests without bound, forgets Atom's text types, rewrites
 // ids, misapplies xml:base and guesses dates.
 //
-// One pass checks the structure and copies the elements that may matter into a
-// small, well-formed document. There each date is in RFC 3339, and each text or
+// One pass checks the structure and copies the elements that may matter into
+// small, well-formed documents. There each date is in RFC 3339, and each text or
 // URL is a ticket for its exact value. gofeed then says which element is which,
 // across dialects and namespaces, without reading the bulk of the feed again.
 type outline struct {
 	*scanner
-	document bytes.Buffer
-	values   []value
-	isAtom   bool
-	items    int
+	// documents each hold some of the items, which bounds gofeed's memory.
+	documents  []*bytes.Buffer
+	document   *bytes.Buffer // the last
+	containers []element     // open at the end of it
+	values     []value
+	homeTicket string // of the feed's own link
+	isAtom     bool
+	items      int
 
 	rootNamespace string
 	hasChannel    bool
 }
 
 const (
-	maxNamespaces = 64 // declared on one element; gofeed copies them all for every element below
-	maxRepeats    = 6  // links of one kind in one item
-	maxFields     = 64 // in one item
-	unreadable    = "?"
+	maxRepeats  = 6  // links of one kind in one item
+	maxFields   = 64 // in one item
+	maxDocument = 256 << 10
+	unreadable  = "?"
 )
 
 var declaredEntity = regexp.MustCompile(`<!ENTITY\s+([^\s%]+)`)
-
-// element is a start tag with the attributes that matter.
-type element struct {
-	token
-	attributes map[string]string
-	namespaces [][2]string
-	base       *url.URL // from xml:base alone; it may be relative
-}
-
-func (o *outline) nextElement(base *url.URL) element {
-	e := element{base: base}
-	e.token = o.next(func(name, raw []byte) {
-		switch key := strings.ToLower(string(name)); key {
-		case "xml:base":
-			if u, err := url.Parse(attributeValue(raw)); err == nil {
-				e.base = resolve(base, u)
-			}
-		case "type", "mode", "rel", "href", "url", "src", "ispermalink":
-			if e.attributes == nil {
-				e.attributes = map[string]string{}
-			}
-			e.attributes[key] = attributeValue(raw)
-		default:
-			if !strings.HasPrefix(key, "xmlns") {
-				return
-			}
-			if e.namespaces = append(e.namespaces, [2]string{string(name), attributeValue(raw)}); len(e.namespaces) > maxNamespaces {
-				o.fail("an element declares more namespaces than the limit of %d", maxNamespaces)
-			}
-		}
-	})
-	return e
-}
-
-func attributeValue(raw []byte) string {
-	if len(raw) >= 2 && (raw[0] == '"' || raw[0] == '\'') {
-		raw = raw[1 : len(raw)-1]
-	}
-	return strings.TrimSpace(unescape(string(raw)))
-}
-
-// resolve returns ref against base, which may be nil.
-func resolve(base, ref *url.URL) *url.URL {
-	if base == nil {
-		return ref
-	}
-	return base.ResolveReference(ref)
-}
 
 func newOutline(data []byte, location *url.URL) (*outline, error) {
 	o := &outline{scanner: newScanner(data), values: []value{{}}}
@@ -106,6 +63,7 @@ func newOutline(data []byte, location *url.URL) (*outline, error) {
 			o.rootNamespace = ns[1]
 		}
 	}
+	o.startDocument()
 	o.container(root, 1)
 	for t := o.next(nil); t.kind != xml.ErrorToken; t = o.next(nil) {
 		if t.kind == xml.StartTagToken && t.isItem() {
@@ -163,22 +121,42 @@ func (o *outline) children(parent element, visit func(element)) {
 	o.close(parent)
 }
 
+// startDocument ends the current document, and carries on in a new one.
+func (o *outline) startDocument() {
+	for _, e := range slices.Backward(o.containers) {
+		o.close(e)
+	}
+	o.document = new(bytes.Buffer)
+	o.documents = append(o.documents, o.document)
+	for _, e := range o.containers {
+		o.open(e, false)
+	}
+}
+
 // container copies the root or a channel.
 func (o *outline) container(parent element, depth int) {
-	hasLink := false
+	o.containers = append(o.containers, parent)
+	defer func() { o.containers = o.containers[:depth-1] }()
 	o.children(parent, func(e element) {
 		switch name := e.local(); {
 		case name == "item" || name == "entry":
 			if o.items++; o.items > MaxItems {
 				o.err = errTooMany
 			}
+			if o.document.Len() > maxDocument {
+				o.startDocument()
+			}
 			o.item(e, depth+1, map[string]int{})
 		case name == "channel" && depth == 1 && !o.isAtom:
+			if o.hasChannel {
+				o.fail("a second <%.40s>", e.name)
+			}
 			o.hasChannel = true
 			o.container(e, depth+1)
-		case name == "link" && !hasLink && (o.isAtom || !e.prefixed()) && relation(e.attributes["rel"]) == "alternate":
-			hasLink = true
-			o.field(e, depth+1)
+		case name == "link" && o.homeTicket == "" && (o.isAtom || !e.prefixed()) && relation(e.attributes["rel"]) == "alternate":
+			home := o.readValue(e, depth+1)
+			home.text = cmp.Or(home.text, e.attributes["href"])
+			o.homeTicket = o.ticket(home)
 		default:
 			o.inside(e.token, depth+1, func(t token, _ int) {
 				if t.kind == xml.StartTagToken && t.isItem() {
@@ -271,7 +249,7 @@ func (o *outline) value(ticket string) value {
 func (o *outline) open(e element, isField bool) {
 	attribute := func(name, text string) {
 		o.document.WriteString(" " + name + `="`)
-		_ = stdxml.EscapeText(&o.document, []byte(text)) // a Buffer does not fail
+		_ = stdxml.EscapeText(o.document, []byte(text)) // a Buffer does not fail
 		o.document.WriteByte('"')
 	}
 	o.document.WriteByte('<')

@@ -18,6 +18,8 @@ type scanner struct {
 	input *parse.Input
 	lexer *xml.Lexer
 	err   error
+	// reread counts the bytes read again after a bare "<".
+	reread int
 }
 
 type token struct {
@@ -69,6 +71,9 @@ func (s *scanner) startTag(raw []byte, attribute func(name, raw []byte)) token {
 	start := s.input.Offset() - len(raw)
 	if first, _ := utf8.DecodeRune(t.name); !unicode.IsLetter(first) && first != '_' {
 		// A bare "<", as in "a < b", is text. Start again just after it.
+		if s.reread += len(raw); s.reread > len(s.data)+64<<10 {
+			s.fail(`too many "<" that start no tag`)
+		}
 		s.input.Move(1 - len(raw))
 		s.input.Skip()
 		s.lexer = xml.NewLexer(s.input)

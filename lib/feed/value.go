@@ -103,9 +103,9 @@ var (
 	titleMarkup = regexp.MustCompile(`(?i)<(?:[a-z][a-z0-9:-]*)[\s>].*</[a-z][a-z0-9:-]*\s*>|<br\s*/>|\S<br>|<br>\S|<img\s[^>]*src\s*=`)
 )
 
-// title returns the plain text of a title.
+// title returns the plain text of a title, or of the start of an absurd one.
 func (v value) title() string {
-	text := v.text
+	text := strings.ToValidUTF8(v.text[:min(len(v.text), 256<<10)], "")
 	switch {
 	case v.format == markup:
 		return plaintext.FromHTML(text, plaintext.Whole)

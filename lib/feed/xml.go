@@ -3,6 +3,7 @@ package feed
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"net/url"
 	"slices"
 	"strings"
@@ -30,13 +31,22 @@ func parseXML(data []byte, location *url.URL) ([]item.Content, error) {
 		return nil, err
 	}
 	r := &reader{outline: o, location: location}
+	// RSS has no rule for relative links, and feeds are often served from
+	// another host than their site.
+	if link := r.link(o.homeTicket); link != "" && (!o.isAtom || location == nil) {
+		r.home, _ = url.Parse(link)
+	}
 	read := r.rss
 	if o.isAtom {
 		read = r.atom
 	}
-	items, err := read()
-	if err != nil {
-		return nil, fmt.Errorf("malformed XML: %w", err)
+	items := make([]item.Content, 0, o.items)
+	for _, document := range o.documents {
+		some, err := read(document)
+		if err != nil {
+			return nil, fmt.Errorf("malformed XML: %w", err)
+		}
+		items = append(items, some...)
 	}
 	if len(items) != o.items {
 		return nil, fmt.Errorf("malformed feed: %d of its %d items are in the wrong place or namespace", o.items-len(items), o.items)
@@ -44,14 +54,11 @@ func parseXML(data []byte, location *url.URL) ([]item.Content, error) {
 	return items, nil
 }
 
-func (r *reader) rss() ([]item.Content, error) {
-	feed, err := new(rss.Parser).Parse(&r.document)
+func (r *reader) rss(document io.Reader) ([]item.Content, error) {
+	feed, err := new(rss.Parser).Parse(document)
 	if err != nil {
 		return nil, err
 	}
-	// RSS has no rule for relative links, and feeds are often served from
-	// another host than their site.
-	r.setHome(feed.Link)
 	items := make([]item.Content, len(feed.Items))
 	for i, it := range feed.Items {
 		x := extensions(it.Extensions)
@@ -83,13 +90,10 @@ func (r *reader) rss() ([]item.Content, error) {
 	return items, nil
 }
 
-func (r *reader) atom() ([]item.Content, error) {
-	feed, err := new(atom.Parser).Parse(&r.document)
+func (r *reader) atom(document io.Reader) ([]item.Content, error) {
+	feed, err := new(atom.Parser).Parse(document)
 	if err != nil {
 		return nil, err
-	}
-	if r.location == nil && len(feed.Links) > 0 {
-		r.setHome(feed.Links[0].Href)
 	}
 	items := make([]item.Content, len(feed.Entries))
 	for i, e := range feed.Entries {
@@ -117,12 +121,6 @@ func (r *reader) fillFromMedia(c *item.Content, x extensions) {
 	if c.SummaryHTML == "" && plaintext.FromHTML(c.ContentHTML, 1) == "" {
 		c.SummaryHTML = r.summary(r.value(x.text("itunes", "summary")), r.value(x.media("description").Value).plainByDefault(),
 			r.value(x.text("itunes", "subtitle")))
-	}
-}
-
-func (r *reader) setHome(ticket string) {
-	if link := r.link(ticket); link != "" {
-		r.home, _ = url.Parse(link)
 	}
 }
 

@@ -103,6 +103,9 @@ func ParsePrivate(text string) (Private, error) {
 	if !strings.Contains(text, privateMark) && (stated != "" || strings.Contains(text, "PUBLIC KEY")) {
 		return Private{}, problem.Hint(errors.New("key is public and cannot sign"), "give --key the private half of this pair")
 	}
+	if len(lines) == 0 {
+		return Private{}, problem.Hint(errors.New("the file is empty"), "restore the key from a backup")
+	}
 	var parsed any
 	if block != nil {
 		parsed, _ = x509.ParsePKCS8PrivateKey(block.Bytes)
