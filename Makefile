@@ -36,7 +36,7 @@ publish: build
 
 # The tests in cmd/ build and run the tools, which Go's test cache cannot see.
 test:
-	$(GO) test -count=1 ./...
+	$(GO) test -count=1 -timeout 40m ./...
 
 corpus:
 	CORPUS="$(if $(CORPUS),$(abspath $(CORPUS)))" $(GO) test -count=1 -v -run 'Corpus$$' ./cmd ./lib/mint

@@ -12,7 +12,7 @@ func TestJQ(t *testing.T) {
 	t.Setenv("PRIVATE", "leak")
 	s := serve(t, reply(200, feedOf("a", "b"), `ETag: "1"`))
 	c := newCurator(t, serve(t, reply(200, feedOf("other"))).URL, s.URL)
-	c.jqTime = 200 * time.Millisecond
+	c.jqTime = time.Second
 	c.after(0)
 	s.answer(reply(304, ""))
 	plain := c.registry

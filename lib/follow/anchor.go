@@ -19,6 +19,8 @@ type anchor struct {
 	name string
 }
 
+func (r *run) heldAnchor() anchor { return anchor{r.held, "the head held in " + r.State} }
+
 // readExtends reads the head file of --extends.
 func (r *run) readExtends() (err error) {
 	if r.Extends == "" {
@@ -37,7 +39,7 @@ func (r *run) readExtends() (err error) {
 func (r *run) anchors(head *archive.Head) ([]anchor, error) {
 	var all []anchor
 	if r.held != nil {
-		all = append(all, anchor{r.held, "the head held in " + r.State})
+		all = append(all, r.heldAnchor())
 	}
 	if r.extends != nil {
 		a, err := r.verifyAnchor(head, r.extends, r.Extends)

@@ -53,32 +53,33 @@ func (c *catchUp) gather() error {
 	if c.mirror != nil {
 		copies = append(copies, c.mirror.dir)
 	}
+	distrusted := map[string]bool{}
 	for start := c.firstPage(); ; {
-		store := &pageStore{Store: c.site, keep: c.keptPages(), copies: copies}
+		store := &pageStore{Store: c.site, keep: c.keptPages(), copies: copies, distrusted: distrusted}
 		err := c.walk(store, &start)
 		store.close()
-		if err == nil {
+		failed, onPage := errors.AsType[*archive.PageError](err)
+		switch {
+		case err == nil:
 			return nil
-		}
-		blame := store.usedCopies()
-		if failed, ok := errors.AsType[*archive.PageError](err); ok && problem.StatusOf(err) == problem.Unavailable {
+		case errors.Is(err, errTooLate):
+			continue
+		case onPage && problem.StatusOf(err) == problem.Unavailable:
+			// Only this page can be at fault: it was cut short. The other copies stay.
 			path := wire.PagePath(failed.Page)
-			store.forget(path)
-			_, blame = store.copied.Load(path)
-			if blame && (c.mirror == nil || !c.mirror.dir.Has(path)) {
-				continue // a torn download; the others stay
-			}
-		} else if !errors.Is(err, errTooLate) {
-			store.forget("")
-		}
-		if !errors.Is(err, errTooLate) {
-			if !blame {
+			if store.forget(path); !store.usedCopy(path) {
 				return err
 			}
-			copies = nil // judge the site only by what it serves now
-			if c.mirror != nil {
-				c.mirror.suspect = true
+			distrusted[path] = true
+		default:
+			// Any copy may be at fault. Judge the site only by what it serves now.
+			if store.forget(""); !store.usedCopy("") {
+				return err
 			}
+			copies = nil
+		}
+		if c.mirror != nil {
+			c.mirror.suspect = true
 		}
 	}
 }

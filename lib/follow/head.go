@@ -52,13 +52,13 @@ func (r *run) poll() (*archive.Head, error) {
 			"give each publication its own --state directory")
 	}
 	if contradicts(head, held, r.state.HeadAhead) {
-		return nil, r.rewritten(head, anchor{held, "the head held in " + r.State})
+		return nil, r.rewritten(head, r.heldAnchor())
 	}
 
 	later := head.GeneratedAt.Sub(held.GeneratedAt)
 	switch {
 	case head.Count() < held.Count() && !trusted:
-		return nil, behind(head, anchor{held, "the head held in " + r.State})
+		return nil, behind(head, r.heldAnchor())
 	case head.Count() < held.Count():
 		if later > 0 {
 			r.Log.Warnf("ignored a head that is dated later than the one held but has %d records, not %d; the publisher may have restored a backup",

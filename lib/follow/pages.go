@@ -18,6 +18,8 @@ type pageStore struct {
 	keep archive.Dir
 	// copies are looked in before the site.
 	copies []archive.Dir
+	// distrusted paths are always taken from the site.
+	distrusted map[string]bool
 
 	opening sync.RWMutex // each Open holds it for reading
 	closed  bool
@@ -35,7 +37,7 @@ func (s *pageStore) Open(path string, limit int64) (archive.File, error) {
 		if err != nil {
 			continue
 		}
-		if isFrozen(f) {
+		if isFrozen(f) && !s.distrusted[path] {
 			s.copied.Store(path, true)
 			return f, nil
 		}
@@ -77,8 +79,12 @@ func (s *pageStore) close() {
 	s.closed = true
 }
 
-func (s *pageStore) usedCopies() (used bool) {
-	s.copied.Range(func(_, _ any) bool { used = true; return false })
+// usedCopy reports whether a path, or with "" any, was served from a copy.
+func (s *pageStore) usedCopy(path string) (used bool) {
+	s.copied.Range(func(copied, _ any) bool {
+		used = path == "" || copied == path
+		return !used
+	})
 	return used
 }
 

@@ -49,9 +49,11 @@ func (p *poll) judgeContent(c *comparison) verdict {
 	return doubtRecurs.when(c.recurs() && !sunk && !p.buildTime(c.now))
 }
 
-// buildTime reports whether an item's date only says when the feed was built.
+// buildTime reports whether an item's date only says when the feed was built:
+// for this very request, or for all of its items at once.
 func (p *poll) buildTime(t *traits) bool {
-	return t.date != "" && (t.PublishedAt.Sub(t.ObservedAt).Abs() <= time.Minute || len(p.items) > 1 && p.dates[t.date] == len(p.items))
+	age := t.ObservedAt.Sub(t.PublishedAt)
+	return t.date != "" && (age > 0 && age < 30*time.Second || len(p.items) > 1 && p.dates[t.date] == len(p.items))
 }
 
 // exactTime reports a date that is the same, and precise enough to single out an item.

@@ -89,6 +89,9 @@ func (p *Publisher) Init(pageSize int) error {
 	e.key.Kid = cmp.Or(e.key.Kid, keys.DefaultKid)
 	e.discovery = &wire.Discovery{Title: cmp.Or(p.Title, "RSAS publication"), PageSize: cmp.Or(pageSize, wire.DefaultPageSize)}
 	e.pages = []*wire.Page{{Span: empty}}
+	if err := p.checkWitness(e); err != nil {
+		p.Log.Warnf("this key has published in %s before; anyone who followed that site will find its history rewritten", p.Site)
+	}
 	if err := p.write(e); err != nil {
 		return err
 	}
