@@ -8,6 +8,7 @@ GO       ?= go
 PIN     = $(patsubst %.key,%,$(KEY)).pub
 SCRIPTS = scripts/rsas-publish scripts/rsas-deploy
 
+export GO
 export CGO_ENABLED = 0
 
 .PHONY: build publish test corpus lint bench vectors man install dist clean
@@ -44,7 +45,7 @@ corpus:
 lint:
 	$(GO) vet -tags bench ./...
 	golangci-lint run
-	shellcheck $(SCRIPTS) scripts/dist examples/*.sh .ci/run
+	shellcheck $(SCRIPTS) scripts/dist scripts/man examples/*.sh .ci/run
 
 # BENCH picks rows by a regular expression; see docs/performance.md.
 bench: build
@@ -54,12 +55,7 @@ vectors:
 	$(GO) test -count=1 -run TestVectorsAreCurrent ./spec -update
 
 man:
-	mkdir -p bin/man1
-	for page in docs/rsas-*.md; do \
-		name=$$(basename "$$page" .md); \
-		sed "1s/.*/# $$name 1 \"\" \"RSAS\"/; s/\[\([^]]*\)\]([^)]*\.md[^)]*)/\1/g" "$$page" | \
-			$(GO) tool go-md2man -out "bin/man1/$$name.1" || exit 1; \
-	done
+	scripts/man
 
 install: build man
 	mkdir -p "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/man/man1"

@@ -47,7 +47,7 @@ func TestMakePublishAndInstall(t *testing.T) {
 		t.Errorf("the installed tools gave %q", got)
 	}
 	need(t, "man")
-	if page := w.sh("MANWIDTH=80 man -l usr/share/man/man1/rsas-verify.1"); !strings.Contains(page, "SYNOPSIS") || !strings.Contains(page, "--extends") {
+	if page := w.sh("MANWIDTH=80 man -l usr/share/man/man1/rsas-verify.1"); !strings.Contains(page, "SYNOPSIS") || !strings.Contains(page, "--extends FILE\n") {
 		t.Error(page)
 	}
 }
