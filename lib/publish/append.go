@@ -97,7 +97,8 @@ func (p *Publisher) readOffers(in io.Reader, key keys.Public) ([]offer, error) {
 		objects, faults := filter.Check(ring, lines)
 		now := p.now()
 		for i, line := range lines {
-			if wire.IsHeartbeat(objects[i]) {
+			// Another signer, or one behind a filter that added a member, may have signed the heartbeat.
+			if wire.IsHeartbeat(objects[i]) || faults[i] == nil && objects[i].Text("type") == "heartbeat" {
 				continue
 			}
 			if faults[i] != nil {
