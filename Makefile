@@ -45,7 +45,7 @@ corpus:
 lint:
 	$(GO) vet -tags bench ./...
 	golangci-lint run
-	shellcheck $(SCRIPTS) scripts/dist scripts/man examples/*.sh .ci/run
+	shellcheck $(SCRIPTS) scripts/dist scripts/manpages examples/*.sh .ci/run
 
 # BENCH picks rows by a regular expression; see docs/performance.md.
 bench: build
@@ -55,7 +55,7 @@ vectors:
 	$(GO) test -count=1 -run TestVectorsAreCurrent ./spec -update
 
 man:
-	scripts/man
+	scripts/manpages
 
 install: build man
 	mkdir -p "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/man/man1"
