@@ -2,7 +2,6 @@ package cli
 
 import (
 	"os"
-	"runtime"
 	"runtime/debug"
 )
 
@@ -16,7 +15,6 @@ func tune() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(50)
 		ballast = make([]byte, 48<<20)
-		runtime.KeepAlive(ballast)
 	}
 	widenPipe(os.Stdout)
 }

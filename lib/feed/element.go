@@ -25,7 +25,7 @@ func (s *scanner) nextElement(base *url.URL) element {
 			if u, err := url.Parse(attributeValue(raw)); err == nil {
 				e.base = resolve(base, u)
 			}
-		case "type", "mode", "rel", "href", "url", "src", "ispermalink":
+		case "type", "mode", "rel", "href", "url", "ispermalink":
 			if e.attributes == nil {
 				e.attributes = map[string]string{}
 			}

@@ -181,10 +181,11 @@ func (o *outline) item(parent element, depth int, seen map[string]int) {
 			if key, room = key+" "+rel, maxRepeats; rel != "alternate" && rel != "enclosure" {
 				room = 0
 			}
-		case "title", "description", "summary", "subtitle", "content", "encoded", "guid", "id", "group",
-			"pubdate", "date", "published", "issued", "created", "updated", "modified":
+		case "title", "description", "summary", "subtitle", "content", "encoded", "guid", "id", "group":
 		default:
-			room = 0
+			if !isDate(name) {
+				room = 0
+			}
 		}
 		switch {
 		case e.isItem():
@@ -216,16 +217,17 @@ func (o *outline) field(e element, depth int) bool {
 		return false
 	}
 	o.open(e, true)
-	switch e.local() {
-	case "pubdate", "date", "published", "issued", "created", "updated", "modified":
+	if isDate(e.local()) {
 		o.document.WriteString(normalDate(v.text))
-	default:
-		if v.text != "" {
-			o.document.WriteString(o.ticket(v))
-		}
+	} else if v.text != "" {
+		o.document.WriteString(o.ticket(v))
 	}
 	o.close(e)
 	return true
+}
+
+func isDate(name string) bool {
+	return slices.Contains([]string{"pubdate", "date", "published", "issued", "created", "updated", "modified"}, name)
 }
 
 func normalDate(text string) string {

@@ -78,9 +78,9 @@ func (r *reader) rss(document io.Reader) ([]item.Content, error) {
 			GUID: item.Scalar(cmp.Or(guid, r.value(x.text("atom", "id")).text)),
 			Link: cmp.Or(r.link(it.Links...), r.link(pages(related)...), permalink,
 				r.link(enclosures...), r.link(attached(related)...), r.link(x.media("content").Attrs["url"])),
-			Title: r.title(r.value(it.Title), r.value(x.text("dc", "title")), r.value(x.text("atom", "title")).plainByDefault()),
-			SummaryHTML: r.summary(r.value(it.Description), r.value(x.text("dc", "description")),
-				r.value(x.text("atom", "summary")).plainByDefault()),
+			Title: first(r.value(it.Title), r.value(x.text("dc", "title")), r.value(x.text("atom", "title")).plainByDefault()).title(),
+			SummaryHTML: first(r.value(it.Description), r.value(x.text("dc", "description")),
+				r.value(x.text("atom", "summary")).plainByDefault()).html(),
 			ContentHTML: cmp.Or(r.value(it.Content).html(), r.value(x.text("atom", "content")).plainByDefault().html()),
 			PublishedAt: date([]string{it.PubDate, x.text("dc", "date"), x.text("atom", "published"), x.text("dcterms", "issued"), x.text("dcterms", "created")},
 				x.text("atom", "updated"), x.text("dcterms", "modified")),
@@ -101,8 +101,8 @@ func (r *reader) atom(document io.Reader) ([]item.Content, error) {
 		items[i] = item.Content{
 			GUID:        item.Scalar(r.value(e.ID).text),
 			Link:        cmp.Or(r.link(pages(e.Links)...), r.link(attached(e.Links)...)),
-			Title:       r.title(r.value(e.Title).plainByDefault()),
-			SummaryHTML: r.summary(r.value(e.Summary).plainByDefault()),
+			Title:       r.value(e.Title).plainByDefault().title(),
+			SummaryHTML: r.value(e.Summary).plainByDefault().html(),
 			PublishedAt: date([]string{e.Published, x.text("dc", "date")}, e.Updated),
 		}
 		if e.Content != nil {
@@ -116,11 +116,11 @@ func (r *reader) atom(document io.Reader) ([]item.Content, error) {
 // fillFromMedia uses what podcast and video feeds give in place of a title or description.
 func (r *reader) fillFromMedia(c *item.Content, x extensions) {
 	if c.Title == "" {
-		c.Title = r.title(r.value(x.text("itunes", "title")), r.value(x.media("title").Value).plainByDefault())
+		c.Title = first(r.value(x.text("itunes", "title")), r.value(x.media("title").Value).plainByDefault()).title()
 	}
 	if c.SummaryHTML == "" && plaintext.FromHTML(c.ContentHTML, 1) == "" {
-		c.SummaryHTML = r.summary(r.value(x.text("itunes", "summary")), r.value(x.media("description").Value).plainByDefault(),
-			r.value(x.text("itunes", "subtitle")))
+		c.SummaryHTML = first(r.value(x.text("itunes", "summary")), r.value(x.media("description").Value).plainByDefault(),
+			r.value(x.text("itunes", "subtitle"))).html()
 	}
 }
 
@@ -152,22 +152,14 @@ func stripControls(s string) string {
 	}, s)
 }
 
-func (r *reader) title(candidates ...value) string {
+// first returns the first value that has any text, or else an empty one.
+func first(candidates ...value) value {
 	for _, v := range candidates {
 		if v.text != "" {
-			return v.title()
+			return v
 		}
 	}
-	return ""
-}
-
-func (r *reader) summary(candidates ...value) string {
-	for _, v := range candidates {
-		if v.text != "" {
-			return v.html()
-		}
-	}
-	return ""
+	return value{}
 }
 
 // date returns when an item was published. Its updated time stands in only if

@@ -106,10 +106,11 @@ func (m *mirror) stage(p *archive.Page, head *archive.Head) error {
 
 // commitMirror adds the documents that are not pages, and puts the head in place last.
 func (r *run) commitMirror(head *archive.Head) error {
-	m, ring := r.mirror, head.Ring(r.Pins)
+	m := r.mirror
 	if !m.needs(head) {
 		return nil
 	}
+	ring := head.Ring(r.Pins)
 	discovery, file, err := archive.ReadAs(r.site, wire.DiscoveryPath, ring, wire.ParseDiscovery)
 	if err == nil && head.Retires(file.Signer) {
 		err = problem.Unavailable.Errorf("%s is from before the key was rotated", wire.DiscoveryPath)

@@ -120,36 +120,41 @@ func (p *poll) claim(it *polled, h Handle, known *Known, c *comparison, reason s
 // matchExactly matches items that some revision recorded just as they are now.
 // If a poll holds two revisions of one item, the latest keeps the id.
 func (p *poll) matchExactly() {
+	var earlier []candidate
+	for _, it := range p.items {
+		owner, ok := p.history.Owner(it.keys[byAll])
+		if !ok {
+			continue
+		}
+		switch known := p.unclaimed(it, owner.Handle); {
+		case known == nil:
+		case known.SameContent(it.Record):
+			p.claimExactly(it, owner.Handle, known, "unchanged")
+		default:
+			earlier = append(earlier, candidate{item: it, handle: owner.Handle, known: known})
+		}
+	}
+	for _, c := range earlier {
+		if !p.claimed[c.handle] {
+			p.claimExactly(c.item, c.handle, c.known, "as in an earlier revision")
+		}
+	}
+}
+
+func (p *poll) claimExactly(it *polled, h Handle, known *Known, reason string) {
 	sameIf := func(present bool) grade {
 		if present {
 			return same
 		}
 		return absent
 	}
-	pending := p.items
-	for _, reason := range []string{"unchanged", "as in an earlier revision"} {
-		var earlier []*polled
-		for _, it := range pending {
-			owner, ok := p.history.Owner(it.keys[byAll])
-			if !ok {
-				continue
-			}
-			if known := p.unclaimed(it, owner.Handle); known == nil {
-				continue
-			} else if reason == "unchanged" && !known.SameContent(it.Record) {
-				earlier = append(earlier, it)
-			} else {
-				// A record made from this very poll says nothing about what the feed keeps.
-				var c comparison
-				if known.ObservedAt.Sub(it.ObservedAt) != 0 {
-					c = comparison{guid: sameIf(it.GUID != ""), link: sameIf(it.Link != ""), date: sameIf(it.date != "")}
-				}
-				p.claim(it, owner.Handle, known, &c, reason)
-				it.match.Exact = true
-			}
-		}
-		pending = earlier
+	// A record made from this very poll says nothing about what the feed keeps.
+	var c comparison
+	if known.ObservedAt.Sub(it.ObservedAt) != 0 {
+		c = comparison{guid: sameIf(it.GUID != ""), link: sameIf(it.Link != ""), date: sameIf(it.date != "")}
 	}
+	p.claim(it, h, known, &c, reason)
+	it.match.Exact = true
 }
 
 type candidate struct {

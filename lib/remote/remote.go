@@ -45,8 +45,8 @@ type Site struct {
 	// Known is sent with the request for the head, and replaced by what a 200 brings.
 	Known    Validators
 	Patience time.Duration
-	Client   *http.Client
 
+	client    *http.Client
 	userAgent string
 
 	mu      sync.Mutex
@@ -56,7 +56,7 @@ type Site struct {
 
 // New returns the site whose files lie under root.
 func New(root *url.URL, userAgent string) *Site {
-	return &Site{Patience: 15 * time.Second, Client: &http.Client{Transport: web.NewTransport(nil, 8)}, userAgent: userAgent, root: root}
+	return &Site{Patience: 15 * time.Second, client: &http.Client{Transport: web.NewTransport(nil, 8)}, userAgent: userAgent, root: root}
 }
 
 // RetryAt returns the time until which the host has asked to be left alone.
@@ -99,7 +99,7 @@ func (s *Site) get(u *url.URL, isHead bool, limit int64) (*spool.Buffer, error) 
 	}
 	req.Header.Set("User-Agent", s.userAgent)
 	conditional := isHead && s.Known.addTo(req.Header)
-	resp, err := s.Client.Do(req)
+	resp, err := s.client.Do(req)
 	if err != nil {
 		return nil, err
 	}
