@@ -262,6 +262,18 @@ func TestExtends(t *testing.T) {
 	w.expect(problem.Rewritten, 0, "*", "rsas-evidence-")
 }
 
+func TestContactIsInUserAgent(t *testing.T) {
+	w := newWorld(t, 5)
+	w.Contact = "https://example.org/me"
+	w.set(func(_ http.ResponseWriter, r *http.Request, _ string) bool {
+		if r.UserAgent() != "rsas-verify/0.1.0 (+https://example.org/me)" {
+			t.Errorf("User-Agent is %q", r.UserAgent())
+		}
+		return false
+	})
+	w.expect(0, 0, "00000 feed", "")
+}
+
 func TestSlowResponsesEnd(t *testing.T) {
 	w := newWorld(t, 5)
 	w.adjust = func(s *remote.Site) { s.Patience = 100 * time.Millisecond }
