@@ -13,7 +13,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/rsas-feed/rsas/lib/item"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 )
 
@@ -64,7 +63,11 @@ func scoreFeeds(t *testing.T, dir string) {
 
 	passed := 0
 	for line := range strings.Lines(readFile(t, w.path("report"))) {
-		var report item.Report
+		var report struct {
+			ID     string `json:"id"`
+			Status string `json:"status"`
+			Error  string `json:"error"`
+		}
 		sitetest.Check(t, json.Unmarshal([]byte(line), &report))
 		if fault := cases[report.ID].judge(records[report.ID], report.Error, server.URL); fault != "" {
 			t.Errorf("%s: %s", report.ID, fault)

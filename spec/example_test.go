@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/rsas-feed/rsas/lib/keys"
-	"github.com/rsas-feed/rsas/lib/signed"
 	"github.com/rsas-feed/rsas/lib/sitetest"
+	"github.com/rsas-feed/rsas/lib/wire"
 	"github.com/rsas-feed/rsas/spec"
 )
 
@@ -29,7 +29,7 @@ func TestWorkedExample(t *testing.T) {
 	if !strings.Contains(string(spec.Text), key.Public.String()) {
 		t.Errorf("the pin should be %s", key.Public)
 	}
-	got, err := signed.Sign(key, []byte(input))
+	got, err := wire.Sign(key, []byte(input))
 	sitetest.Check(t, err)
 	if string(got) != record {
 		t.Errorf("the signed record should be %s", got)

@@ -4,11 +4,11 @@ package main
 import (
 	"cmp"
 	"errors"
+	"os"
 
-	"github.com/rsas-feed/rsas/lib/cli"
-	"github.com/rsas-feed/rsas/lib/console"
+	"github.com/rsas-feed/rsas/cmd/internal/cli"
+	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/fetch"
-	"github.com/rsas-feed/rsas/lib/problem"
 	"github.com/rsas-feed/rsas/lib/registry"
 )
 
@@ -30,7 +30,7 @@ Example:
   rsas-fetch feeds.toml | jq -r .title
 `
 
-func main() { cli.Main("rsas-fetch", help, run) }
+func main() { os.Exit(cli.Run("rsas-fetch", help, run, cli.ThisProcess())) }
 
 func run(c *cli.Command) error {
 	cli.KeepMemoryUnder(230)
@@ -54,7 +54,7 @@ func run(c *cli.Command) error {
 	case *opml != "" && c.NArg() > 0:
 		return c.Usagef("--from-opml takes no registry; append its output to one")
 	case *opml != "":
-		return registry.FromOPML(*opml, c.Out, c.Log)
+		return fetch.FromOPML(*opml, c.Out, c.Log)
 	case c.NArg() == 0:
 		return c.Usagef("no registry was given")
 	case o.Jobs < 1:
@@ -70,7 +70,7 @@ func run(c *cli.Command) error {
 		for _, fault := range faults {
 			c.PrintError(fault)
 		}
-		return problem.Usage.Errorf("%s has %s; nothing was fetched", c.Arg(0), console.Count(len(faults), "error"))
+		return diag.Usage.Errorf("%s has %s; nothing was fetched", c.Arg(0), diag.Count(len(faults), "error"))
 	} else if err != nil {
 		return err
 	}
@@ -85,6 +85,6 @@ func checkRegistry(c *cli.Command, reg *registry.Registry) error {
 	for _, warning := range reg.Doubts() {
 		c.Log.Warnf("%s", warning)
 	}
-	c.Log.Notef("%s is valid: %s", c.Arg(0), console.Count(len(reg.Sources), "source"))
+	c.Log.Notef("%s is valid: %s", c.Arg(0), diag.Count(len(reg.Sources), "source"))
 	return nil
 }

@@ -3,9 +3,9 @@ package main
 
 import (
 	"cmp"
+	"os"
 
-	"github.com/rsas-feed/rsas/lib/archive"
-	"github.com/rsas-feed/rsas/lib/cli"
+	"github.com/rsas-feed/rsas/cmd/internal/cli"
 	"github.com/rsas-feed/rsas/lib/mint"
 )
 
@@ -21,10 +21,10 @@ Example:
   rsas-fetch feeds.toml | rsas-mint --site public --explain | jq -c 'select(.decision != "seen")'
 `
 
-func main() { cli.Main("rsas-mint", help, run) }
+func main() { os.Exit(cli.Run("rsas-mint", help, run, cli.ThisProcess())) }
 
 func run(c *cli.Command) error {
-	site := c.String("site", "", "the site's `DIR`")
+	dir := c.SiteFlag()
 	explain := c.Bool("explain", false, "print the id, decision and reason for every item, in place of records")
 	withdraw := c.String("withdraw", "", "read nothing, and print the revision that disowns item `ID`")
 	cache := c.CacheFlag()
@@ -35,7 +35,7 @@ func run(c *cli.Command) error {
 		return err
 	}
 
-	m := &mint.Minter{Site: archive.Dir(*site), Cache: cache(), Explain: *explain, Log: c.Log}
+	m := &mint.Minter{Site: dir(), Cache: cache(), Explain: *explain, Log: c.Log}
 	if *withdraw != "" {
 		return m.Withdraw(*withdraw, c.Out)
 	}

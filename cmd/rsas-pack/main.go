@@ -3,13 +3,15 @@ package main
 
 import (
 	"cmp"
+	"io"
+	"os"
 	"time"
 
-	"github.com/rsas-feed/rsas/lib/archive"
-	"github.com/rsas-feed/rsas/lib/cli"
+	"github.com/rsas-feed/rsas/cmd/internal/cli"
+	"github.com/rsas-feed/rsas/cmd/internal/shell"
 	"github.com/rsas-feed/rsas/lib/keys"
-	"github.com/rsas-feed/rsas/lib/plaintext"
-	"github.com/rsas-feed/rsas/lib/publish"
+	"github.com/rsas-feed/rsas/lib/pack"
+	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -28,11 +30,11 @@ Example:
     rsas-pack --site public --key k1.key
 `
 
-func main() { cli.Main("rsas-pack", help, run) }
+func main() { os.Exit(cli.Run("rsas-pack", help, run, cli.ThisProcess())) }
 
 func run(c *cli.Command) error {
-	p := &publish.Publisher{Log: c.Log}
-	site := c.String("site", "", "the site's `DIR`")
+	p := &pack.Publisher{Log: c.Log}
+	dir := c.SiteFlag()
 	keyPath := c.String("key", "", "sign with the private key in `FILE`")
 	report := c.String("report", "", "publish the state of the sources from rsas-fetch's report `FILE`")
 	title := c.String("title", "", "set the publication's title to `T`")
@@ -43,7 +45,9 @@ func run(c *cli.Command) error {
 	signWith := c.String("sign-with", "", "sign through a shell `COMMAND`, in place of --key")
 	pin := c.String("pin", "", "the public `KEY` that --sign-with signs with")
 	c.BoolVar(&p.Force, "force", false, "accept a clock that went back, or a site restored from a backup")
+	deployment := deploymentFlags(c)
 	cache := c.CacheFlag()
+	c.HintPins()
 	if err := c.ParseArgs(0); err != nil {
 		return err
 	}
@@ -58,8 +62,11 @@ func run(c *cli.Command) error {
 		return c.Usagef("--cadence must be whole seconds, and at most a year")
 	}
 
-	p.Site, p.Cache, p.Title = archive.Dir(*site), cache(), plaintext.Clean(*title, wire.MaxTitle)
-	if p.Signer, err = signer(p.Site, *keyPath, *signWith, *pin); err != nil {
+	if deployment.asked() {
+		return deployment.run(dir())
+	}
+	p.Site, p.Cache, p.Title = dir(), cache(), *title
+	if p.Signer, err = signer(c, p.Site, *keyPath, *signWith, *pin); err != nil {
 		return err
 	}
 	switch {
@@ -79,11 +86,16 @@ func run(c *cli.Command) error {
 	return p.Append(in, *report)
 }
 
-func signer(site archive.Dir, keyPath, command, pin string) (publish.Signer, error) {
+func signer(c *cli.Command, dir site.Dir, keyPath, command, pin string) (pack.Signer, error) {
 	if command != "" {
 		key, err := keys.LoadPin(pin)
-		return publish.CommandSigner{Command: command, Pin: key}, err
+		run := func(input io.Reader) ([]byte, error) {
+			cmd := shell.Command(command, c.Stderr)
+			cmd.Stdin = input
+			return cmd.Output()
+		}
+		return pack.CommandSigner{Run: run, Pin: key}, err
 	}
-	key, err := keys.Load(keyPath)
-	return publish.KeySigner{Key: key}, cmp.Or(err, site.Exclude("key file", keyPath))
+	key, err := c.LoadKey(keyPath)
+	return pack.KeySigner{Key: key}, cmp.Or(err, dir.Exclude("key file", keyPath))
 }

@@ -4,10 +4,11 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 
-	"github.com/rsas-feed/rsas/lib/cli"
-	"github.com/rsas-feed/rsas/lib/filter"
+	"github.com/rsas-feed/rsas/cmd/internal/cli"
 	"github.com/rsas-feed/rsas/lib/keys"
+	"github.com/rsas-feed/rsas/lib/sign"
 )
 
 const help = `Usage:
@@ -23,7 +24,7 @@ Example:
   rsas-mint --site public < items.ndjson | rsas-sign --key k1.key
 `
 
-func main() { cli.Main("rsas-sign", help, run) }
+func main() { os.Exit(cli.Run("rsas-sign", help, run, cli.ThisProcess())) }
 
 func run(c *cli.Command) error {
 	cli.KeepMemoryUnder(75)
@@ -39,6 +40,7 @@ func run(c *cli.Command) error {
 	}
 
 	if *newKey != "" {
+		c.Hint(keys.ErrExists, "choose another name; rsas-sign --key %s --public prints its public line again", *newKey)
 		key, err := keys.Create(*newKey, *kid)
 		if err != nil {
 			return err
@@ -47,7 +49,7 @@ func run(c *cli.Command) error {
 		_, err = fmt.Fprintln(c.Out, key.Public)
 		return err
 	}
-	key, err := keys.Load(*keyPath)
+	key, err := c.LoadKey(*keyPath)
 	if err != nil {
 		return err
 	}
@@ -59,5 +61,5 @@ func run(c *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	return filter.Sign(key, in, c.Out, c.Log)
+	return sign.Lines(key, in, c.Out, c.Log)
 }

@@ -2,18 +2,19 @@
 package main
 
 import (
+	"fmt"
+	"os"
 	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/rsas-feed/rsas/lib/cli"
-	"github.com/rsas-feed/rsas/lib/filter"
-	"github.com/rsas-feed/rsas/lib/follow"
-	"github.com/rsas-feed/rsas/lib/jq"
+	"github.com/rsas-feed/rsas/cmd/internal/cli"
+	"github.com/rsas-feed/rsas/cmd/internal/shell"
+	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/keys"
-	"github.com/rsas-feed/rsas/lib/problem"
-	"github.com/rsas-feed/rsas/lib/signed"
+	"github.com/rsas-feed/rsas/lib/verify"
+	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 const help = `Usage:
@@ -32,34 +33,49 @@ Example:
   rsas-verify --pin k1.pub --state ~/inbox --exec ./handle https://example.org/
 `
 
-func main() { cli.Main("rsas-verify", help, run) }
+func main() { os.Exit(cli.Run("rsas-verify", help, run, cli.ThisProcess())) }
 
 func run(c *cli.Command) error {
 	cli.KeepMemoryUnder(75)
-	f := follow.Follower{Log: c.Log}
+	f := verify.Follower{Log: c.Log}
 	pins := c.StringArray("pin", nil, "trust `KEY`, a public key line or a file of them (may be repeated)")
 	c.StringVar(&f.State, "state", "", "remember progress in `DIR`, and deliver only what is new")
-	c.StringVar(&f.Exec, "exec", "", "give the records to a shell `COMMAND`; the state advances only if it exits 0")
+	command := c.String("exec", "", "give the records to a shell `COMMAND`; the state advances only if it exits 0")
 	since := c.String("since", "0", "start an empty or absent state at position `N`, or at \"now\"")
 	c.StringVar(&f.Mirror, "mirror", "", "keep a verified copy of the site in `DIR`")
 	c.StringVar(&f.Extends, "extends", "", "fail unless the site extends the head saved in `FILE`")
 	c.DurationFlag(&f.MaxAge, "max-age", "call the head stale after `D` (default three cadences)")
 	program := c.String("jq", "", "print what the jq `PROGRAM` makes of each record; $position is its position")
 	c.StringVar(&f.Contact, "contact", "", "put `URL` in the User-Agent")
-	c.BoolVarP(&c.Log.Quiet, "quiet", "q", false, "print no summary or progress")
+	quiet := c.BoolP("quiet", "q", false, "print no summary or progress")
 	if err := c.ParseArgs(1); err != nil {
 		return err
 	}
+	if *quiet {
+		c.Quiet()
+	}
+	c.HintPins()
+	if *command != "" {
+		f.Exec = func(batch *os.File) error {
+			c.ClearProgress()
+			cmd := shell.Command(*command, c.Stderr)
+			cmd.Stdin, cmd.Stdout = batch, c.Stdout
+			if err := cmd.Run(); err != nil {
+				return fmt.Errorf("--exec %s: %w", *command, err)
+			}
+			return nil
+		}
+	}
 	if len(*pins) == 0 {
-		return problem.Hint(problem.Usage.Errorf("--pin is required"), "obtain the publisher's key line out of band; nothing can be verified without it")
+		return diag.Hint(diag.Usage.Errorf("--pin is required"), "obtain the publisher's key line out of band; nothing can be verified without it")
 	}
 	trusted, err := keys.LoadPins(*pins...)
 	if err != nil {
 		return err
 	}
-	f.Pins = signed.NewKeyring(trusted...)
+	f.Pins = wire.NewKeyring(trusted...)
 	if *program != "" {
-		if f.JQ, err = jq.Compile(*program, follow.PositionVariable); err != nil {
+		if f.JQ, err = verify.CompileJQ(*program); err != nil {
 			return c.Usagef("--jq: %v", err)
 		}
 	}
@@ -68,7 +84,7 @@ func run(c *cli.Command) error {
 	}
 
 	if strings.EqualFold(*since, "now") {
-		f.Since = follow.Now
+		f.Since = verify.Now
 	} else if f.Since, err = strconv.ParseInt(*since, 10, 64); err != nil || f.Since < 0 {
 		return c.Usagef("--since takes a position, counted from 0, or \"now\"")
 	}
@@ -79,7 +95,7 @@ func run(c *cli.Command) error {
 	return f.Run(c.Out)
 }
 
-func runFilter(c *cli.Command, f *follow.Follower) error {
+func runFilter(c *cli.Command, f *verify.Follower) error {
 	for _, flag := range []string{"state", "exec", "since", "mirror", "extends", "max-age", "contact"} {
 		if c.Changed(flag) {
 			return c.Usagef("--%s needs a LOCATION", flag)
@@ -89,6 +105,6 @@ func runFilter(c *cli.Command, f *follow.Follower) error {
 	if err != nil {
 		return err
 	}
-	format := func(dst, object []byte) ([]byte, error) { return follow.Format(dst, object, f.JQ, nil) }
-	return filter.Verify(f.Pins, format, in, c.Out, c.Log)
+	format := func(dst, object []byte) ([]byte, error) { return verify.Format(dst, object, f.JQ, nil) }
+	return verify.Lines(f.Pins, format, in, c.Out, c.Log)
 }

@@ -15,8 +15,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/rsas-feed/rsas/lib/console"
-	"github.com/rsas-feed/rsas/lib/feed"
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -48,11 +48,11 @@ type state struct {
 // Retry-After. Each file ends in a checksum, and one that is wrong is a miss.
 type cache struct {
 	dir      string
-	log      *console.Log
+	log      *diag.Log
 	complain sync.Once
 }
 
-func newCache(root string, log *console.Log) *cache {
+func newCache(root string, log *diag.Log) *cache {
 	c := &cache{log: log}
 	if root != "" {
 		c.dir = filepath.Join(root, "fetch")

@@ -16,11 +16,11 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/rsas-feed/rsas/lib/feed"
-	"github.com/rsas-feed/rsas/lib/links"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
+	"github.com/rsas-feed/rsas/lib/internal/links"
+	"github.com/rsas-feed/rsas/lib/internal/spool"
+	"github.com/rsas-feed/rsas/lib/internal/web"
 	"github.com/rsas-feed/rsas/lib/registry"
-	"github.com/rsas-feed/rsas/lib/spool"
-	"github.com/rsas-feed/rsas/lib/web"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -40,9 +40,8 @@ var (
 
 // validators belong to the one URL that gave them.
 type validators struct {
-	URL          string `json:"url,omitzero"` // a hash, since it may hold a secret
-	ETag         []byte `json:"etag,omitzero"`
-	LastModified []byte `json:"last_modified,omitzero"`
+	URL string `json:"url,omitzero"` // a hash, since it may hold a secret
+	web.Validators
 }
 
 // response is what came of asking for a source, redirects followed.
@@ -134,12 +133,7 @@ func (c *client) request(s *registry.Source, u *url.URL, known validators) *http
 	}
 	req.Header.Set("Accept-Encoding", "gzip")
 	if known.URL == digest(u.String()) {
-		if len(known.ETag) > 0 {
-			req.Header.Set("If-None-Match", string(known.ETag))
-		}
-		if len(known.LastModified) > 0 {
-			req.Header.Set("If-Modified-Since", string(known.LastModified))
-		}
+		known.AddTo(req.Header)
 	}
 	return req
 }
@@ -208,7 +202,7 @@ func (r *response) receive(req *http.Request, resp *http.Response) (next *url.UR
 		return nil, nil
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		next, err = req.URL.Parse(resp.Header.Get("Location"))
-		if err != nil || resp.Header.Get("Location") == "" || next.Scheme != "https" && next.Scheme != "http" || next.Hostname() == "" {
+		if err != nil || resp.Header.Get("Location") == "" || !links.IsWeb(next.String()) || next.Hostname() == "" {
 			return nil, fmt.Errorf("%s: refused a redirect to something other than an http(s) URL", web.Status(resp))
 		}
 		next.User = nil

@@ -25,12 +25,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/rsas-feed/rsas/lib/console"
-	"github.com/rsas-feed/rsas/lib/problem"
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/opml"
+	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/release"
-	"github.com/rsas-feed/rsas/lib/secret"
-	"github.com/rsas-feed/rsas/lib/spool"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -48,7 +47,7 @@ type Options struct {
 	// Report is the file to write the report to, or "".
 	Report string
 	Cache  string
-	Log    *console.Log
+	Log    *diag.Log
 
 	// Tests shorten the limits, and stand in for the clock and the network.
 	timeout, jqTime time.Duration
@@ -78,12 +77,11 @@ func (s Shard) has(source *registry.Source) bool {
 // run is what the polls of one run share.
 type run struct {
 	*Options
-	secrets *secret.Set
-	cache   *cache
-	client  *client
-	shelf   shelf
-	cores   chan struct{}
-	large   sync.Mutex // held while a document over smallFeed is in memory
+	cache  *cache
+	client *client
+	shelf  shelf
+	cores  chan struct{}
+	large  sync.Mutex // held while a document over smallFeed is in memory
 }
 
 // compute runs work that needs a core and memory, a few at a time.
@@ -102,7 +100,7 @@ func Run(reg *registry.Registry, o Options, out io.Writer) error {
 	var report *os.File
 	if o.Report != "" {
 		if report, err = os.Create(o.Report); err != nil {
-			return problem.Usage.Errorf("--report: %w", err)
+			return diag.Usage.Errorf("--report: %w", err)
 		}
 		defer report.Close()
 	}
@@ -110,7 +108,7 @@ func Run(reg *registry.Registry, o Options, out io.Writer) error {
 	if o.now == nil {
 		o.now = time.Now
 	}
-	r := &run{Options: &o, secrets: reg.Secrets, cache: newCache(o.Cache, o.Log), cores: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
+	r := &run{Options: &o, cache: newCache(o.Cache, o.Log), cores: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
 	r.client, r.shelf.overflow = newClient(&o, r.cache, release.UserAgent("rsas-fetch", reg.Contact)), spool.New(0)
 	defer r.shelf.overflow.Close()
 
@@ -127,7 +125,7 @@ func Run(reg *registry.Registry, o Options, out io.Writer) error {
 func (o *Options) choose(reg *registry.Registry) ([]*registry.Source, error) {
 	for _, id := range o.Only {
 		if !slices.ContainsFunc(reg.Sources, func(s *registry.Source) bool { return s.ID == id }) {
-			return nil, problem.Hint(problem.Usage.Errorf("the registry has no source with the id %q", id), "give --only the id of a [[source]]")
+			return nil, diag.Hint(diag.Usage.Errorf("the registry has no source with the id %q", id), "give --only the id of a [[source]]")
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(reg.Sources), func(s *registry.Source) bool {
@@ -200,12 +198,15 @@ func (r *run) summarize(polls []*poll) error {
 	failing := statuses[wire.Failing] + statuses[wire.Gone]
 	switch {
 	case statuses[wire.OK] > 0, failing == 0 && r.Shard.N > 0: // a shard may have nothing to do
-		r.Log.Notef("%s from %s: %d ok (%d not due), %d failing, %d disabled", console.Count(items, "item"),
-			console.Count(len(polls), "source"), statuses[wire.OK], waiting, failing, statuses[wire.Disabled])
+		r.Log.Notef("%s from %s: %d ok (%d not due), %d failing, %d disabled", diag.Count(items, "item"),
+			diag.Count(len(polls), "source"), statuses[wire.OK], waiting, failing, statuses[wire.Disabled])
 		return nil
 	case failing == 0:
-		return problem.Hint(errors.New("every source is disabled"), "remove disabled = true from one")
+		return diag.Hint(errors.New("every source is disabled"), "remove disabled = true from one")
 	}
-	return problem.Hint(fmt.Errorf("no source's latest poll succeeded (%d failing), so no items were printed", failing),
+	return diag.Hint(fmt.Errorf("no source's latest poll succeeded (%d failing), so no items were printed", failing),
 		"see the warnings above and check the network; --force asks again at once")
 }
+
+// FromOPML writes a registry entry for each feed in an OPML file.
+func FromOPML(path string, out io.Writer, log *diag.Log) error { return opml.Convert(path, out, log) }

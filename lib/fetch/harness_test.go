@@ -16,8 +16,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/rsas-feed/rsas/lib/console"
-	"github.com/rsas-feed/rsas/lib/item"
+	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 )
@@ -152,7 +151,7 @@ func (c *curator) after(d time.Duration) outcome {
 	reg, err := registry.Load(filepath.Join(c.dir, "feeds.toml"))
 	sitetest.Check(c.T, err)
 	var stdout, stderr strings.Builder
-	c.Log = console.New(&stderr, "fetch", false)
+	c.Log = sitetest.Log(&stderr)
 	err = Run(reg, c.Options, &stdout)
 	report, _ := os.ReadFile(c.Report)
 	return outcome{err, stdout.String(), stderr.String(), string(report),

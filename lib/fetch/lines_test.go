@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rsas-feed/rsas/lib/ndjson"
+	"github.com/rsas-feed/rsas/lib/internal/ndjson"
 )
 
 func TestJQ(t *testing.T) {

@@ -9,11 +9,11 @@ import (
 	"os"
 	"time"
 
-	"github.com/rsas-feed/rsas/lib/console"
-	"github.com/rsas-feed/rsas/lib/feed"
-	"github.com/rsas-feed/rsas/lib/item"
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
+	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/registry"
-	"github.com/rsas-feed/rsas/lib/spool"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -33,7 +33,7 @@ type poll struct {
 }
 
 func (p *poll) warn(format string, args ...any) {
-	p.warnings = append(p.warnings, p.secrets.Redact(fmt.Sprintf(format, args...)))
+	p.warnings = append(p.warnings, p.source.Secrets.Redact(fmt.Sprintf(format, args...)))
 }
 
 // do leaves the source's lines in p.output, whether or not it is asked.
@@ -102,7 +102,7 @@ func (p *poll) conclude(r *response, err error) bool {
 	st.AskedAt = cmp.Or(r.started, p.now())
 	if err != nil {
 		items = before
-		st.Failures, st.Error, st.Gone, st.MaxAgeSeconds = st.Failures+1, console.Inert(p.secrets.Redact(err.Error())), errors.Is(err, errGone), 0
+		st.Failures, st.Error, st.Gone, st.MaxAgeSeconds = st.Failures+1, diag.Inert(p.source.Secrets.Redact(err.Error())), errors.Is(err, errGone), 0
 	} else {
 		if sum := checksum(items); !hasBefore || sum != st.ItemsSum || len(items) != len(before) {
 			p.cache.write(p.key+".items", items)
@@ -131,13 +131,13 @@ func (p *poll) succeeded(r *response) {
 		st.Validators.ETag = []byte(etag)
 	}
 	if modified := r.header.Get("Last-Modified"); modified != "" {
-		st.Validators.LastModified = []byte(modified)
+		st.Validators.LastModified = modified
 	}
 	if r.status != http.StatusNotModified || r.header.Get("Cache-Control") != "" {
 		st.MaxAgeSeconds = int64(maxAge(r.header) / time.Second)
 	}
 	if r.movedTo != nil {
-		st.MovedTo = console.Inert(redactURL(p.secrets, r.movedTo.String()))
+		st.MovedTo = diag.Inert(p.source.Secrets.RedactURL(r.movedTo.String()))
 		p.warn("moved permanently (HTTP %d) to %s; change its url in the registry and keep its id", r.movedBy, st.MovedTo)
 	}
 }
@@ -161,7 +161,7 @@ func (p *poll) parse(r *response) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	items, err := feed.Parse(data, r.header.Get("Content-Type"), r.url)
+	document, err := feed.Parse(data, r.header.Get("Content-Type"), r.url)
 	switch {
 	case errors.Is(err, feed.ErrHTML) && (r.header.Get("Cf-Mitigated") != "" || challengePage.Match(data[:min(len(data), 2<<10)])):
 		return nil, fmt.Errorf("%w: %w", err, errChallenge)
@@ -170,7 +170,7 @@ func (p *poll) parse(r *response) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	}
-	return p.encode(items)
+	return p.encode(document.Items)
 }
 
 func decompress(r *response) (*spool.Buffer, error) {
@@ -206,7 +206,7 @@ func (p *poll) finish(items []byte, heldBack string) {
 	case st.Gone:
 		r.Status = wire.Gone
 	case err != nil:
-		r.Status, r.Error = wire.Failing, console.Inert(p.secrets.Redact(err.Error()))
+		r.Status, r.Error = wire.Failing, diag.Inert(p.source.Secrets.Redact(err.Error()))
 	case st.Failures > 0 || st.ObservedAt.IsZero():
 		r.Status = wire.Failing
 	}

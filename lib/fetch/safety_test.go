@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rsas-feed/rsas/lib/feed"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 )
 

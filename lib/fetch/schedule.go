@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rsas-feed/rsas/lib/web"
+	"github.com/rsas-feed/rsas/lib/internal/web"
 )
 
 // longestWait caps every wait that the curator did not choose, but for Retry-After.

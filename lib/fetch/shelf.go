@@ -4,7 +4,7 @@ import (
 	"io"
 	"sync/atomic"
 
-	"github.com/rsas-feed/rsas/lib/spool"
+	"github.com/rsas-feed/rsas/lib/internal/spool"
 )
 
 // shelfMemory is how much finished output may wait in memory.

@@ -13,13 +13,20 @@ import (
 
 	"github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
 
-	"github.com/rsas-feed/rsas/lib/problem"
-	"github.com/rsas-feed/rsas/lib/textfile"
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/textfile"
 )
 
-const (
-	privateMark = "PRIVATE KEY"
-	envKey      = "RSAS_KEY"
+// PrivateLabel is in the text of every private key.
+const PrivateLabel = "PRIVATE KEY"
+
+// Why a key cannot be used or made.
+var (
+	ErrUnreadable = errors.New("the key file cannot be read")
+	ErrPublic     = errors.New("key is public and cannot sign")
+	ErrMalformed  = errors.New("not an unencrypted Ed25519 key in PKCS#8 PEM")
+	ErrExists     = errors.New("already exists, and a key is never overwritten")
+	ErrBadPin     = errors.New("reading pin")
 )
 
 // Private is a key that can sign.
@@ -40,7 +47,7 @@ func (k Private) Sign(message []byte) []byte { return ed25519.Sign(k.secret, mes
 // Create makes a key and stores it in a new file that only its owner can read.
 func Create(path, kid string) (Private, error) {
 	if err := CheckKid(kid); err != nil {
-		return Private{}, problem.Usage.Errorf("%w", err)
+		return Private{}, diag.Usage.Errorf("%w", err)
 	}
 	_, secret, err := stded25519.GenerateKey(rand.Reader)
 	if err != nil {
@@ -53,44 +60,37 @@ func Create(path, kid string) (Private, error) {
 	key := FromSeed(kid, secret.Seed())
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return Private{}, problem.Hint(fmt.Errorf("%s already exists, and a key is never overwritten", path),
-			"choose another name; rsas-sign --key %s --public prints its public line again", path)
+		return Private{}, fmt.Errorf("%s %w", path, ErrExists)
 	} else if err != nil {
 		return Private{}, err
 	}
-	_, err = fmt.Fprintf(f, "%s\n%s", key.Public, pem.EncodeToMemory(&pem.Block{Type: privateMark, Bytes: der}))
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+	_, err = fmt.Fprintf(f, "%s\n%s", key.Public, pem.EncodeToMemory(&pem.Block{Type: PrivateLabel, Bytes: der}))
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return Private{}, errors.Join(err, os.Remove(path))
 	}
 	return key, nil
 }
 
-// Load reads a key file or, if path is empty, the text of one in $RSAS_KEY.
+// Load reads a key file.
 func Load(path string) (Private, error) {
-	name, text := "$"+envKey, strings.TrimPrefix(os.Getenv(envKey), "\ufeff")
-	switch {
-	case strings.Contains(path, privateMark):
-		return Private{}, problem.Hint(problem.Usage.Errorf("--key was given a key's text, not a file name"), "put the text in $%s instead", envKey)
-	case path != "":
-		data, err := textfile.Read(path, maxFile)
-		if err != nil {
-			return Private{}, problem.Hint(problem.Usage.Errorf("reading key: %w", err),
-				"give --key the file that rsas-sign --new-key wrote")
-		}
-		name, text = path, string(data)
-	case text == "":
-		return Private{}, problem.Hint(problem.Usage.Errorf("no key"),
-			"give --key FILE or set $%s; rsas-sign --new-key FILE makes one", envKey)
-	}
-	key, err := ParsePrivate(text)
+	data, err := textfile.Read(path, maxFile)
 	if err != nil {
-		return Private{}, problem.Usage.Errorf("reading %s: %w", name, err)
+		return Private{}, diag.Mark(diag.Usage.Errorf("reading key: %w", err), ErrUnreadable)
+	}
+	return ParsePrivate(path, string(data))
+}
+
+// ParsePrivate reads PKCS#8 PEM, which errors call by name. A public key line
+// before it gives the kid.
+func ParsePrivate(name, text string) (Private, error) {
+	key, err := parsePrivate(strings.TrimPrefix(text, "\ufeff"))
+	if err != nil {
+		return Private{}, diag.Usage.Errorf("reading %s: %w", name, err)
 	}
 	return key, nil
 }
 
-// ParsePrivate reads PKCS#8 PEM. A public key line before it gives the kid.
-func ParsePrivate(text string) (Private, error) {
+func parsePrivate(text string) (Private, error) {
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	stated := ""
 	for i, line := range lines {
@@ -100,11 +100,11 @@ func ParsePrivate(text string) (Private, error) {
 		}
 	}
 	block, _ := pem.Decode([]byte(strings.Join(lines, "\n")))
-	if !strings.Contains(text, privateMark) && (stated != "" || strings.Contains(text, "PUBLIC KEY")) {
-		return Private{}, problem.Hint(errors.New("key is public and cannot sign"), "give --key the private half of this pair")
+	if !strings.Contains(text, PrivateLabel) && (stated != "" || strings.Contains(text, "PUBLIC KEY")) {
+		return Private{}, ErrPublic
 	}
 	if len(lines) == 0 {
-		return Private{}, problem.Hint(errors.New("the file is empty"), "restore the key from a backup")
+		return Private{}, diag.Hint(errors.New("the file is empty"), "restore the key from a backup")
 	}
 	var parsed any
 	if block != nil {
@@ -112,8 +112,7 @@ func ParsePrivate(text string) (Private, error) {
 	}
 	secret, ok := parsed.(stded25519.PrivateKey)
 	if !ok {
-		return Private{}, problem.Hint(errors.New("not an unencrypted Ed25519 key in PKCS#8 PEM"),
-			"use a whole file, line breaks included, from rsas-sign --new-key or openssl genpkey -algorithm ed25519")
+		return Private{}, ErrMalformed
 	}
 	key := FromSeed(DefaultKid, secret.Seed())
 	if stated != "" {
@@ -122,7 +121,8 @@ func ParsePrivate(text string) (Private, error) {
 			err = errors.New("it belongs to another key")
 		}
 		if err != nil {
-			return Private{}, problem.Hint(fmt.Errorf("public key line: %w", err), "the line should read 'kid NAME %s'", key.Public.Value())
+			return Private{}, diag.Hint(fmt.Errorf("public key line: %w", err),
+				"the line should read 'kid NAME %s'", key.Public.Value())
 		}
 		if public.Kid != "" {
 			key.Public.Kid = public.Kid

@@ -13,8 +13,8 @@ import (
 	"github.com/oasisprotocol/curve25519-voi/curve"
 	"github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
 
-	"github.com/rsas-feed/rsas/lib/problem"
-	"github.com/rsas-feed/rsas/lib/textfile"
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/textfile"
 )
 
 const (
@@ -123,8 +123,7 @@ func LoadPins(args ...string) ([]Public, error) {
 	for _, arg := range args {
 		found, err := readPins(arg)
 		if err != nil {
-			return nil, problem.Hint(problem.Usage.Errorf("reading pin: %w", err),
-				"a pin is a line like 'kid k1 ed25519:…', or a file that holds one; rsas-sign --key FILE --public prints it")
+			return nil, diag.Usage.Errorf("%w: %w", ErrBadPin, err)
 		}
 		pins = append(pins, found...)
 	}
@@ -138,13 +137,14 @@ func LoadPin(arg string) (Public, error) {
 		return Public{}, err
 	}
 	if len(pins) > 1 {
-		return Public{}, problem.Hint(problem.Usage.Errorf("%s holds %d keys", arg, len(pins)), "give just one of its lines")
+		return Public{}, diag.Hint(diag.Usage.Errorf("%s holds %d keys", arg, len(pins)),
+			"give just one of its lines")
 	}
 	return pins[0], nil
 }
 
 func readPins(arg string) ([]Public, error) {
-	if strings.Contains(arg, privateMark) {
+	if strings.Contains(arg, PrivateLabel) {
 		return nil, errors.New("it is a private key")
 	}
 	if pin, err := ParsePublic(arg); err == nil || strings.Contains(arg, prefix) {
@@ -154,12 +154,13 @@ func readPins(arg string) ([]Public, error) {
 	if err != nil {
 		return nil, err
 	}
-	if bytes.Contains(data, []byte(privateMark)) {
+	if bytes.Contains(data, []byte(PrivateLabel)) {
 		return nil, fmt.Errorf("%s is a private key", arg)
 	}
 	var pins []Public
 	for i, line := range strings.Split(string(data), "\n") {
-		if line, _, _ = strings.Cut(line, "#"); strings.TrimSpace(line) == "" {
+		line, _, _ = strings.Cut(line, "#")
+		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		pin, err := ParsePublic(line)

@@ -1,10 +1,12 @@
 package mint_test
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"net/url"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,9 +14,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/rsas-feed/rsas/lib/feed"
-	"github.com/rsas-feed/rsas/lib/item"
+	"github.com/rsas-feed/rsas/lib/fetch"
+	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/mint"
+	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -23,6 +26,20 @@ import (
 type labelled struct {
 	item.Item
 	label string
+}
+
+func readFeed(t *testing.T, address string) (items []item.Content) {
+	t.Helper()
+	reg, err := registry.ForURL(address)
+	sitetest.Check(t, err)
+	var out bytes.Buffer
+	sitetest.Check(t, fetch.Run(reg, fetch.Options{}, &out))
+	for line := range bytes.Lines(out.Bytes()) {
+		var c item.Content
+		sitetest.Check(t, json.Unmarshal(line, &c))
+		items = append(items, c)
+	}
+	return items
 }
 
 func loadHistory(t *testing.T, dir string) (polls [][]labelled) {
@@ -36,12 +53,12 @@ func loadHistory(t *testing.T, dir string) (polls [][]labelled) {
 	}
 	data, err := os.ReadFile(filepath.Join(dir, "case.json"))
 	sitetest.Check(t, cmp.Or(err, json.Unmarshal(data, &c)))
+	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	defer server.Close()
 	for _, p := range c.Polls {
-		data, err := os.ReadFile(filepath.Join(dir, p.File))
-		sitetest.Check(t, err)
-		items, err := feed.Parse(data, "", &url.URL{Scheme: "https", Host: "example.org", Path: "/feed"})
-		if err != nil || len(items) != len(p.Items) {
-			t.Fatalf("%s/%s: %d items for %d labels: %v", dir, p.File, len(items), len(p.Items), err)
+		items := readFeed(t, server.URL+"/"+p.File)
+		if len(items) != len(p.Items) {
+			t.Fatalf("%s/%s: %d items for %d labels", dir, p.File, len(items), len(p.Items))
 		}
 		var poll []labelled
 		for i, content := range items {

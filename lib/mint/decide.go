@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rsas-feed/rsas/lib/identity"
+	"github.com/rsas-feed/rsas/lib/internal/identity"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 

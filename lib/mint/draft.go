@@ -9,9 +9,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/rsas-feed/rsas/lib/item"
-	"github.com/rsas-feed/rsas/lib/links"
-	"github.com/rsas-feed/rsas/lib/plaintext"
+	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/internal/links"
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 

@@ -5,11 +5,10 @@ import (
 	"io"
 	"time"
 
-	"github.com/rsas-feed/rsas/lib/console"
-	"github.com/rsas-feed/rsas/lib/item"
-	"github.com/rsas-feed/rsas/lib/ndjson"
-	"github.com/rsas-feed/rsas/lib/problem"
-	"github.com/rsas-feed/rsas/lib/spool"
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/internal/ndjson"
+	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -39,7 +38,7 @@ type run struct {
 
 func newInbox() *inbox { return &inbox{spool: spool.New(16 << 20), chunks: map[string][]chunk{}} }
 
-func (box *inbox) read(in io.Reader, log *console.Log) error {
+func (box *inbox) read(in io.Reader, log *diag.Log) error {
 	// Items that do not say when they were seen make one poll, timed when the input ends.
 	undated := time.Time{}
 	return ndjson.Process(in, func(lines []ndjson.Line) ([]run, error) {
@@ -51,7 +50,7 @@ func (box *inbox) read(in io.Reader, log *console.Log) error {
 				r, err = draft(it, undated)
 			}
 			if err != nil {
-				return nil, problem.Hint(line.Wrap(err),
+				return nil, diag.Hint(line.Wrap(err),
 					`each line is an item such as {"source":"blog","title":"Hello","link":"https://example.org/hello"}; nothing was minted`)
 			}
 			if len(runs) == 0 || runs[len(runs)-1].source != r.Source {

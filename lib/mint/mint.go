@@ -15,23 +15,22 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/rsas-feed/rsas/lib/archive"
-	"github.com/rsas-feed/rsas/lib/console"
-	"github.com/rsas-feed/rsas/lib/identity"
-	"github.com/rsas-feed/rsas/lib/index"
-	"github.com/rsas-feed/rsas/lib/ordered"
-	"github.com/rsas-feed/rsas/lib/problem"
-	"github.com/rsas-feed/rsas/lib/spool"
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/identity"
+	"github.com/rsas-feed/rsas/lib/internal/index"
+	"github.com/rsas-feed/rsas/lib/internal/ordered"
+	"github.com/rsas-feed/rsas/lib/internal/spool"
+	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 // Minter mints for one site.
 type Minter struct {
-	Site  archive.Dir
+	Site  site.Dir
 	Cache string
 	// Explain prints a line for every item in place of the records.
 	Explain bool
-	Log     *console.Log
+	Log     *diag.Log
 }
 
 // line is one line of output, waiting in a spool for its turn.
@@ -54,10 +53,10 @@ func (m *Minter) check() error {
 }
 
 func useIndex[T any](m *Minter, f func(*index.Index) (T, error)) (T, error) {
-	head, err := archive.ReadHead(m.Site, nil)
+	head, err := site.ReadHead(m.Site, nil)
 	if err != nil {
 		var none T
-		return none, index.Damaged(m.Site, err)
+		return none, m.Site.Damaged(err)
 	}
 	return index.Use(index.Options{Site: m.Site, Head: head, Cache: m.Cache, Log: m.Log}, f)
 }
@@ -104,15 +103,14 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	m.Log.Clear()
 	if err := write(out, all.lines, text, !m.Explain && all.blanks < box.items); err != nil {
 		return err
 	}
 	if all.blanks > 0 {
-		m.Log.Warnf("skipped %s with no guid, link or visible text; --explain gives the lines", console.Count(all.blanks, "item"))
+		m.Log.Warnf("skipped %s with no guid, link or visible text; --explain gives the lines", diag.Count(all.blanks, "item"))
 	}
-	m.Log.Notef("%s from %s: %d new, %d revised, %d seen, %d skipped", console.Count(box.items, "item"),
-		console.Count(len(box.sources), "source"), all.counts[New], all.counts[Revised], all.counts[Seen], all.counts[Skipped])
+	m.Log.Notef("%s from %s: %d new, %d revised, %d seen, %d skipped", diag.Count(box.items, "item"),
+		diag.Count(len(box.sources), "source"), all.counts[New], all.counts[Revised], all.counts[Seen], all.counts[Skipped])
 	return nil
 }
 
@@ -184,7 +182,7 @@ func (m *Minter) Withdraw(id string, out io.Writer) error {
 	case err != nil:
 		return err
 	case known == nil || known.ID != id:
-		return problem.Hint(fmt.Errorf("%s has no item with the id %q", m.Site, id),
+		return diag.Hint(fmt.Errorf("%s has no item with the id %q", m.Site, id),
 			`find the id with rsas-verify --pin KEY %s | jq -c '{id, title}'`, m.Site)
 	case known.Withdrawal != nil:
 		// Repeating it keeps the pipeline safe to run again: rsas-pack skips what it holds.

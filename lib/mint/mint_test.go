@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
 
-	"github.com/rsas-feed/rsas/lib/item"
+	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/mint"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 	"github.com/rsas-feed/rsas/lib/wire"

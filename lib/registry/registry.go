@@ -1,5 +1,5 @@
-// Package registry reads the curator's list of sources, and writes entries for
-// it from OPML. It never edits the list, and uses no network.
+// Package registry reads the curator's list of sources. It never edits the
+// list, and uses no network.
 package registry
 
 import (
@@ -13,14 +13,14 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/rsas-feed/rsas/lib/duration"
-	"github.com/rsas-feed/rsas/lib/item"
-	"github.com/rsas-feed/rsas/lib/jq"
-	"github.com/rsas-feed/rsas/lib/links"
-	"github.com/rsas-feed/rsas/lib/plaintext"
-	"github.com/rsas-feed/rsas/lib/problem"
-	"github.com/rsas-feed/rsas/lib/secret"
-	"github.com/rsas-feed/rsas/lib/textfile"
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/internal/jq"
+	"github.com/rsas-feed/rsas/lib/internal/links"
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
+	"github.com/rsas-feed/rsas/lib/internal/secret"
+	"github.com/rsas-feed/rsas/lib/internal/textfile"
+	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 const (
@@ -32,8 +32,6 @@ const (
 type Registry struct {
 	Contact string
 	Sources []*Source
-	// Secrets holds the value of every ${NAME} in use.
-	Secrets *secret.Set
 }
 
 // Source is one feed.
@@ -42,7 +40,10 @@ type Source struct {
 	Tags     []string
 	Interval time.Duration
 	Disabled bool
-	JQ       *jq.Program
+	// Filters run in order on each item.
+	Filters []*jq.Program
+	// MaxItems, unless 0, is the most items that one poll may have.
+	MaxItems int
 
 	// Path is set for a local file. Otherwise FeedURL is the address as it may
 	// be shown, and URL and Headers are what is sent, secrets filled in.
@@ -52,8 +53,8 @@ type Source struct {
 	Headers map[string]string
 	// Private allows the source's host name to lead to a private address.
 	Private bool
-	// HasSecrets is set if URL or Headers use a ${NAME}.
-	HasSecrets bool
+	// Secrets holds the value of every ${NAME} in URL and Headers.
+	Secrets *secret.Set
 }
 
 // Host returns what sources are grouped by: the host, or for a file its id.
@@ -73,14 +74,24 @@ func (f Faults) Error() string { return errors.Join(f...).Error() }
 func Load(path string) (*Registry, error) {
 	data, err := textfile.Read(path, maxFile)
 	if err != nil {
-		return nil, problem.Hint(problem.Usage.Errorf("reading the registry: %w", err), "give the path of a TOML file of [[source]] entries")
+		return nil, diag.Hint(diag.Usage.Errorf("reading the registry: %w", err), "give the path of a TOML file of [[source]] entries")
 	}
-	l := &loader{path: path, ids: map[string]int{}, urls: map[string]int{}, Registry: Registry{Secrets: secret.NewSet(os.LookupEnv)}}
+	l := &loader{path: path, ids: map[string]int{}, urls: map[string]int{}}
 	l.load(data)
 	if len(l.faults) > 0 {
-		return nil, problem.Usage.Errorf("%w", l.sortedFaults())
+		return nil, diag.Usage.Errorf("%w", l.sortedFaults())
 	}
 	return &l.Registry, nil
+}
+
+// ForURL returns a registry of one feed, whose id is its host.
+func ForURL(address string) (*Registry, error) {
+	s := &Source{Secrets: secret.NewSet(os.LookupEnv)}
+	if _, err := new(loader).locate(s, address); err != nil {
+		return nil, diag.Usage.Errorf("%w", err)
+	}
+	s.ID = s.Host()
+	return &Registry{Sources: []*Source{s}}, nil
 }
 
 type loader struct {
@@ -104,7 +115,7 @@ func (l *loader) load(data []byte) {
 		l.Sources = append(l.Sources, l.source(t, interval))
 	}
 	if len(l.Sources) == 0 && len(l.faults) == 0 {
-		top.fail("", problem.Hint(errors.New("there are no sources"), "add a [[source]] entry with an id and a url"))
+		top.fail("", diag.Hint(errors.New("there are no sources"), "add a [[source]] entry with an id and a url"))
 	}
 }
 
@@ -112,7 +123,7 @@ func (t *table) interval(fallback time.Duration) time.Duration {
 	if _, given := t.values["interval"]; !given {
 		return fallback
 	}
-	d, err := duration.Parse(fmt.Sprint(t.values["interval"]))
+	d, err := wire.ParseDuration(fmt.Sprint(t.values["interval"]))
 	if err != nil {
 		t.fail("interval", fmt.Errorf("interval: %w", err))
 	}
@@ -120,10 +131,11 @@ func (t *table) interval(fallback time.Duration) time.Duration {
 }
 
 func (l *loader) source(t *table, interval time.Duration) *Source {
-	t.allow("id", "url", "name", "tags", "jq", "headers", "interval", "disabled", "private")
+	t.allow("id", "url", "name", "tags", "jq", "headers", "interval", "disabled", "private", "max_items")
 	s := &Source{
 		ID: t.text("id"), Name: plaintext.Clean(t.text("name"), 200), Interval: t.interval(interval),
 		Disabled: t.flag("disabled"), Private: t.flag("private"), Headers: t.pairs("headers"),
+		Secrets: secret.NewSet(os.LookupEnv), MaxItems: int(typed[int64](t, "max_items", t.values["max_items"], "a number")),
 	}
 	for _, tag := range t.list("tags") {
 		s.Tags = append(s.Tags, plaintext.Clean(tag, 100))
@@ -136,10 +148,11 @@ func (l *loader) source(t *table, interval time.Duration) *Source {
 		l.ids[strings.ToLower(s.ID)] = t.line("id")
 	}
 	if program := t.text("jq"); program != "" {
-		var err error
-		if s.JQ, err = jq.Compile(program); err != nil {
+		compiled, err := jq.Compile(program)
+		if err != nil {
 			t.fail("jq", fmt.Errorf("bad jq: %w", err))
 		}
+		s.Filters = append(s.Filters, compiled)
 	}
 	if key, err := l.locate(s, strings.TrimSpace(t.text("url"))); err != nil {
 		t.fail("url", err)
@@ -173,32 +186,18 @@ func (l *loader) locate(s *Source, address string) (string, error) {
 	if err := secret.CheckURL(address); err != nil {
 		return "", err
 	}
-	s.FeedURL, s.HasSecrets = address, strings.Contains(address, "${")
-	if s.HasSecrets && s.Disabled { // its secrets may be long gone
+	s.FeedURL = address
+	if strings.Contains(address, "${") && s.Disabled { // its secrets may be long gone
 		return address, nil
 	}
-	expanded, err := l.Secrets.ExpandURL(address)
+	expanded, err := s.Secrets.ExpandURL(address)
 	if err != nil {
 		return "", err
 	}
-	if s.URL, err = parseWeb(expanded); err != nil {
-		return "", problem.Hint(err, "write https://host/path, or the path of a local file")
+	if s.URL, err = links.ParseWeb(expanded); err != nil {
+		return "", diag.Hint(fmt.Errorf("url is %w", err), "write https://host/path, or the path of a local file")
 	}
-	return urlKey(s.URL), nil
-}
-
-// parseWeb's error does not quote the address, which may hold a secret.
-func parseWeb(address string) (*url.URL, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return nil, errors.New("url is not a valid http(s) address")
-	}
-	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
-	return u, nil
-}
-
-func urlKey(u *url.URL) string {
-	return u.Scheme + " " + u.User.String() + " " + links.Host(u) + " " + u.RequestURI()
+	return links.RequestKey(s.URL), nil
 }
 
 func (l *loader) header(s *Source, name, value string) (err error) {
@@ -208,8 +207,7 @@ func (l *loader) header(s *Source, name, value string) (err error) {
 	if s.Disabled {
 		return nil
 	}
-	s.HasSecrets = s.HasSecrets || strings.Contains(value, "${")
-	if s.Headers[name], err = l.Secrets.Expand(value); err == nil && !httpguts.ValidHeaderFieldValue(s.Headers[name]) {
+	if s.Headers[name], err = s.Secrets.Expand(value); err == nil && !httpguts.ValidHeaderFieldValue(s.Headers[name]) {
 		return fmt.Errorf("the value of header %s holds a line break or control character", name)
 	}
 	return err

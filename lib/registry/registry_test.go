@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rsas-feed/rsas/lib/fetch"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 )
@@ -113,7 +114,7 @@ url = "https://www.c.example/$%7BHOME}"
 `
 	for name, change := range savedAs {
 		var out strings.Builder
-		if err := registry.FromOPML(file(t, change(opml)), &out, nil); err != nil || out.String() != want {
+		if err := fetch.FromOPML(file(t, change(opml)), &out, nil); err != nil || out.String() != want {
 			t.Errorf("%s: %v\n%s", name, err, out.String())
 		}
 	}
@@ -136,7 +137,7 @@ func FuzzFromOPML(f *testing.F) {
 	f.Add(`<opml><outline text="a"><outline text="b\" xmlUrl="https://example.org/"/></outline></opml>`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var out strings.Builder
-		if registry.FromOPML(file(t, text), &out, nil) != nil || strings.Contains(out.String(), "${FEED_") {
+		if fetch.FromOPML(file(t, text), &out, nil) != nil || strings.Contains(out.String(), "${FEED_") {
 			return
 		}
 		if _, err := registry.Load(file(t, out.String())); err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/rsas-feed/rsas/lib/problem"
+	"github.com/rsas-feed/rsas/lib/diag"
 )
 
 type fault struct {
@@ -49,7 +49,7 @@ func (l *loader) parse(data []byte) (top *table, sources []*table) {
 		if bytes.Contains(data, []byte("<opml")) {
 			hint = "convert OPML with rsas-fetch --from-opml"
 		}
-		l.faults = append(l.faults, fault{line, problem.Hint(errors.New(strings.Replace(err.Error(), "toml: ", "invalid TOML: ", 1)), "%s", hint)})
+		l.faults = append(l.faults, fault{line, diag.Hint(errors.New(strings.Replace(err.Error(), "toml: ", "invalid TOML: ", 1)), "%s", hint)})
 		return nil, nil
 	}
 	lines := keyLines(data)
@@ -130,7 +130,7 @@ func (t *table) fail(key string, err error) {
 func (t *table) allow(known ...string) {
 	for key := range t.values {
 		if !slices.Contains(known, key) {
-			t.fail(key, problem.Hint(fmt.Errorf("unknown key %.40q", key),
+			t.fail(key, diag.Hint(fmt.Errorf("unknown key %.40q", key),
 				"the keys here are %s; contact goes at the top, and the rest under a [[source]] line", strings.Join(known, ", ")))
 		}
 	}

@@ -5,18 +5,20 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
-	"github.com/rsas-feed/rsas/lib/archive"
-	"github.com/rsas-feed/rsas/lib/filter"
+	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/mint"
-	"github.com/rsas-feed/rsas/lib/publish"
-	"github.com/rsas-feed/rsas/lib/signed"
+	"github.com/rsas-feed/rsas/lib/pack"
+	"github.com/rsas-feed/rsas/lib/sign"
+	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -34,9 +36,22 @@ func Check(t testing.TB, err error) {
 	}
 }
 
+// Log writes every message to w, one a line.
+func Log(w io.Writer) *diag.Log {
+	var mu sync.Mutex
+	after := func(prefix string) func(string) {
+		return func(text string) {
+			mu.Lock()
+			defer mu.Unlock()
+			fmt.Fprintln(w, prefix+text)
+		}
+	}
+	return &diag.Log{Note: after(""), Warning: after("warning: "), Fault: after("")}
+}
+
 // Site is a publication in a temporary directory.
 type Site struct {
-	*publish.Publisher
+	*pack.Publisher
 	Key   keys.Private
 	t     testing.TB
 	added int
@@ -45,7 +60,7 @@ type Site struct {
 // Unmade returns a site that has not been initialized.
 func Unmade(t testing.TB) *Site {
 	dir := t.TempDir()
-	s := &Site{Publisher: &publish.Publisher{Site: archive.Dir(filepath.Join(dir, "site")), Cache: filepath.Join(dir, "cache")}, t: t}
+	s := &Site{Publisher: &pack.Publisher{Site: site.Dir(filepath.Join(dir, "site")), Cache: filepath.Join(dir, "cache")}, t: t}
 	s.UseKey("k1")
 	return s
 }
@@ -71,7 +86,7 @@ func (s *Site) Clone() *Site {
 // UseKey changes the key that signs from now on. It does not rotate.
 func (s *Site) UseKey(kid string) {
 	s.Key = Key(kid)
-	s.Signer = publish.KeySigner{Key: s.Key}
+	s.Signer = pack.KeySigner{Key: s.Key}
 }
 
 // Mint returns what rsas-mint prints for items.
@@ -86,7 +101,7 @@ func (s *Site) Mint(items string, explain bool) string {
 func (s *Site) Pack(records string) error {
 	s.t.Helper()
 	var lines bytes.Buffer
-	Check(s.t, filter.Sign(s.Key, strings.NewReader(records), &lines, nil))
+	Check(s.t, sign.Lines(s.Key, strings.NewReader(records), &lines, nil))
 	return s.Append(&lines, "")
 }
 
@@ -117,15 +132,15 @@ func (s *Site) Add(n int) {
 }
 
 // Audit verifies all of a site and returns its records, one a line.
-func Audit(site archive.Dir, pins ...keys.Public) (string, error) {
-	ring := signed.NewKeyring(pins...)
-	head, err := archive.ReadHead(site, ring)
+func Audit(dir site.Dir, pins ...keys.Public) (string, error) {
+	ring := wire.NewKeyring(pins...)
+	head, err := site.ReadHead(dir, ring)
 	if err != nil {
 		return "", err
 	}
 	var all strings.Builder
-	route := archive.Route{Store: site, Head: head, Last: head.LastPage, Ring: head.Ring(ring), Audit: true}
-	err = archive.Walk(route, func(*archive.Page) (bool, error) { return true, nil }, func(p *archive.Page, _ bool) error {
+	route := site.Route{Store: dir, Head: head, Last: head.LastPage, Ring: head.Ring(ring), Audit: true}
+	err = site.Walk(route, func(*site.Page) (bool, error) { return true, nil }, func(p *site.Page, _ bool) error {
 		for _, r := range p.Cut(0, head.Count()).Records {
 			all.WriteString(string(r.Bytes) + "\n")
 		}

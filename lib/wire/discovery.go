@@ -4,7 +4,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/keys"
-	"github.com/rsas-feed/rsas/lib/signed"
 )
 
 // Discovery describes a publication. It is never a source of trust.
@@ -15,7 +14,7 @@ type Discovery struct {
 }
 
 // ParseDiscovery reads a discovery document.
-func ParseDiscovery(o signed.Object) (*Discovery, error) {
+func ParseDiscovery(o Object) (*Discovery, error) {
 	f := open(o, TypeDiscovery)
 	d := &Discovery{Title: f.text("title", optional), PageSize: int(f.integer("page_size", 1, MaxPageSize))}
 	f.list("keys", required, &d.Keys)

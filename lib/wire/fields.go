@@ -7,13 +7,11 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json"
-
-	"github.com/rsas-feed/rsas/lib/signed"
 )
 
 // fields reads the members of one document and remembers the first fault.
 type fields struct {
-	object signed.Object
+	object Object
 	err    error
 }
 
@@ -23,7 +21,7 @@ const (
 	optional = false
 )
 
-func open(o signed.Object, wantType string) fields {
+func open(o Object, wantType string) fields {
 	f := fields{object: o}
 	if got := o.Text("type"); got != wantType {
 		f.err = fmt.Errorf(`"type" is %.40q where %q belongs`, got, wantType)
@@ -46,7 +44,7 @@ func (f *fields) check(ok bool, fault string) {
 	}
 }
 
-func (f *fields) get(name string, must bool) *signed.Member {
+func (f *fields) get(name string, must bool) *Member {
 	m := f.object.Get(name)
 	if m == nil && must {
 		f.fail(name, errors.New("missing"))
@@ -95,7 +93,7 @@ func (f *fields) parse(name string, must bool, into encoding.TextUnmarshaler) {
 	}
 }
 
-func (f *fields) array(name string, must bool) *signed.Member {
+func (f *fields) array(name string, must bool) *Member {
 	m := f.get(name, must)
 	if m != nil && m.Value.Kind() != '[' {
 		f.fail(name, errors.New("not an array"))

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/keys"
-	"github.com/rsas-feed/rsas/lib/signed"
 )
 
 const archiveLink = "archive/"
@@ -31,7 +30,7 @@ type Key struct {
 }
 
 // ParseHead reads a head.
-func ParseHead(o signed.Object) (*Head, error) {
+func ParseHead(o Object) (*Head, error) {
 	f := open(o, TypeHead)
 	h := &Head{Cadence: time.Duration(f.integer("cadence_seconds", 1, int64(MaxCadence/time.Second))) * time.Second}
 	f.parse("generated_at", required, &h.GeneratedAt)

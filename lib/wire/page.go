@@ -2,8 +2,6 @@ package wire
 
 import (
 	"bytes"
-
-	"github.com/rsas-feed/rsas/lib/signed"
 )
 
 // Page is one file of the archive.
@@ -14,7 +12,7 @@ type Page struct {
 }
 
 // ParsePage reads a page.
-func ParsePage(o signed.Object) (*Page, error) {
+func ParsePage(o Object) (*Page, error) {
 	f := open(o, TypePage)
 	p := &Page{Number: f.integer("page", 0, maxInteger), Frozen: f.boolean("frozen", required)}
 	p.Span = f.span(f.integer("first", 0, maxInteger), f.records())

@@ -2,12 +2,11 @@ package wire
 
 import (
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/rsas-feed/rsas/lib/signed"
+	"github.com/rsas-feed/rsas/lib/internal/links"
 )
 
 // Record is one revision of one item.
@@ -30,7 +29,7 @@ type Record struct {
 }
 
 // ParseRecord reads a record.
-func ParseRecord(o signed.Object) (Record, error) {
+func ParseRecord(o Object) (Record, error) {
 	if len(o.Bytes) > MaxRecordBytes {
 		return Record{}, fmt.Errorf("the record is larger than the limit of %d KiB", MaxRecordBytes>>10)
 	}
@@ -51,18 +50,13 @@ func ParseRecord(o signed.Object) (Record, error) {
 	f.parse("observed_at", required, &r.ObservedAt)
 	f.check(within(r.Title, MaxTitle), `"title" is longer than the limit of 500 code points`)
 	f.check(within(r.Summary, MaxSummary), `"summary" is longer than the limit of 300 code points`)
-	f.check(r.Link == "" || isWeb(r.Link), `"link" is not an absolute http(s) URL`)
+	f.check(r.Link == "" || links.IsWeb(r.Link), `"link" is not an absolute http(s) URL`)
 	f.check(!r.Withdrawn || r.Title == "" && r.Summary == "" && r.Link == "", "a withdrawal carries text or a link")
 	return r, f.err
 }
 
 func within(s string, codePoints int) bool {
 	return len(s) <= codePoints || utf8.RuneCountInString(s) <= codePoints
-}
-
-func isWeb(link string) bool {
-	scheme, _, ok := strings.Cut(link, "://")
-	return ok && (strings.EqualFold(scheme, "https") || strings.EqualFold(scheme, "http"))
 }
 
 // Unsigned returns the record as JSON, ready to sign.
@@ -79,4 +73,4 @@ func (r *Record) SameContent(other *Record) bool {
 }
 
 // IsHeartbeat reports whether o is the heartbeat line.
-func IsHeartbeat(o signed.Object) bool { return string(o.Bytes) == Heartbeat }
+func IsHeartbeat(o Object) bool { return string(o.Bytes) == Heartbeat }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json"
-
-	"github.com/rsas-feed/rsas/lib/signed"
 )
 
 // Status says whether a source is alive.
@@ -30,6 +28,7 @@ type Source struct {
 	Status        Status   `json:"status"`
 	LastSuccessAt Time     `json:"last_success_at,omitzero"`
 	LastGapAt     Time     `json:"last_gap_at,omitzero"`
+	LastItemAt    Time     `json:"last_item_at,omitzero"`
 }
 
 // Check fails unless s has an id and a known status.
@@ -51,7 +50,7 @@ type Sources struct {
 }
 
 // ParseSources reads a sources document.
-func ParseSources(o signed.Object) (*Sources, error) {
+func ParseSources(o Object) (*Sources, error) {
 	f := open(o, TypeSources)
 	s := new(Sources)
 	f.parse("generated_at", required, &s.GeneratedAt)

@@ -1,14 +1,17 @@
-// Package wire is format 0.1: the documents, their limits and file names, and
-// the hash chain. The normative text is spec/RSAS-0.1.md.
+// Package wire is format 0.1: the documents, their limits and file names, the
+// hash chain and the signature rule. The normative text is spec/RSAS-0.1.md.
+//
+// To sign an [Object], remove its "sig", canonicalize by RFC 8785, and apply
+// Ed25519 to the UTF-8 bytes. gowebpki/jcs produces the bytes that are signed.
+// Reading uses the faster jsontext, and a property test holds the two equal.
 //
 // Each Parse function checks all that one document can show about itself. It
-// checks no signature (see package signed) and nothing that spans documents
-// (see package archive).
+// checks no signature (see [Keyring]) and nothing that spans documents (see
+// package site).
 package wire
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -100,46 +103,3 @@ func (c Chain) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (c *Chain) UnmarshalText(text []byte) error { return keys.Decode(c[:], text) }
-
-// Time is a whole second in UTC. The zero value means absent.
-type Time struct{ at time.Time }
-
-// Floor returns the last whole second at or before t.
-func Floor(t time.Time) Time { return Time{t.Truncate(time.Second).UTC()} }
-
-// Ceil returns the first whole second at or after t, so that "no later than"
-// stays true.
-func Ceil(t time.Time) Time { return Floor(t.Add(time.Second - 1)) }
-
-// Std returns t as the standard library's type.
-func (t Time) Std() time.Time { return t.at }
-
-// IsZero reports whether t is absent.
-func (t Time) IsZero() bool { return t.at.IsZero() }
-
-// Sub returns t minus u.
-func (t Time) Sub(u Time) time.Duration { return t.at.Sub(u.at) }
-
-// Ahead reports whether t is too far past now to be believed.
-func (t Time) Ahead(now time.Time) bool { return t.at.Sub(now) > MaxSkew }
-
-// Later returns the later of t and u.
-func Later(t, u Time) Time {
-	if t.Sub(u) < 0 {
-		return u
-	}
-	return t
-}
-
-func (t Time) String() string { return t.at.Format(time.RFC3339) }
-
-// MarshalText implements [encoding.TextMarshaler].
-func (t Time) MarshalText() ([]byte, error) { return t.at.MarshalText() }
-
-// UnmarshalText accepts only the form 2026-01-02T03:04:05Z.
-func (t *Time) UnmarshalText(text []byte) error {
-	if len(text) != len("2026-01-02T03:04:05Z") || text[len(text)-1] != 'Z' || t.at.UnmarshalText(text) != nil {
-		return errors.New("not a time of the form 2026-01-02T03:04:05Z")
-	}
-	return nil
-}

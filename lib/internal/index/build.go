@@ -1,0 +1,182 @@
+package index
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rsas-feed/rsas/lib/site"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+const (
+	// maxPending bounds the entries held in memory while pages are read.
+	maxPending = 400_000
+	// growth is how many times larger a segment must be than all later ones
+	// together to be left alone. It keeps them few.
+	growth = 8
+)
+
+// SiteCache returns the directory within cache that belongs to a site, or ""
+// if cache is.
+func SiteCache(cache string, dir site.Dir) string {
+	if cache == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(dir.Real()))
+	return filepath.Join(cache, "sites", fmt.Sprintf("%x", sum[:12]))
+}
+
+// open reads what the cache does not cover, and reports whether it covered anything.
+func (x *Index) open(warm bool) (cached bool, err error) {
+	stamps, err := x.stamps()
+	if err != nil {
+		return false, x.opts.Site.Damaged(err)
+	}
+	if warm {
+		x.loadSegments(stamps)
+	}
+	cached = len(x.segments) > 0
+	if err := x.catchUp(stamps); err != nil {
+		return cached, x.opts.Site.Damaged(err)
+	}
+	x.compact()
+	x.sweep()
+	return cached, nil
+}
+
+// stamps returns for each page a hash of the sizes and times of the page files
+// before it. A page that was touched is thereby read again.
+func (x *Index) stamps() ([]uint64, error) {
+	files, last, err := x.opts.Site.PageFiles()
+	if err != nil {
+		return nil, err
+	}
+	var stamps []uint64
+	var buf [16]byte
+	h := fnv.New64a()
+	for n := range max(last, x.opts.Head.LastPage) + 1 {
+		if files[n] == nil {
+			return nil, fmt.Errorf("%s is missing", wire.PagePath(n))
+		}
+		info, err := files[n].Info()
+		if err != nil {
+			return nil, err
+		}
+		stamps = append(stamps, h.Sum64())
+		order.PutUint64(buf[:], uint64(info.Size()))
+		order.PutUint64(buf[8:], uint64(info.ModTime().UnixNano()))
+		h.Write(buf[:])
+	}
+	return stamps, nil
+}
+
+// covered returns where the segments end.
+func (x *Index) covered() site.Mark {
+	if len(x.segments) == 0 {
+		return site.Mark{}
+	}
+	return x.segments[len(x.segments)-1].To
+}
+
+// loadSegments picks files that fit end to end from page zero, longest first.
+func (x *Index) loadSegments(stamps []uint64) {
+	entries, _ := os.ReadDir(x.dir)
+	var found []*segment
+	for _, e := range entries {
+		if e.Type().IsRegular() && filepath.Ext(e.Name()) == segmentSuffix {
+			if s, err := openSegment(filepath.Join(x.dir, e.Name())); err == nil {
+				found = append(found, s)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b *segment) int {
+		return cmp.Or(cmp.Compare(a.From.Page, b.From.Page), cmp.Compare(b.To.Page, a.To.Page))
+	})
+	for _, s := range found {
+		if s.From == x.covered() && s.To.Page <= x.opts.Head.LastPage && s.Stamp == stamps[s.To.Page] {
+			x.segments = append(x.segments, s)
+		} else {
+			_ = s.file.Close()
+		}
+	}
+}
+
+func (x *Index) catchUp(stamps []uint64) error {
+	head := x.opts.Head
+	route := site.Route{Store: x.opts.Site, Head: head, From: x.covered(), Last: int64(len(stamps) - 1), Ring: x.opts.Ring}
+	x.Recent = head.Span
+	var pending []entry
+	err := site.Walk(route, entriesOf, func(p *site.Page, entries []entry) error {
+		pending, x.Last = append(pending, entries...), p
+		if p.End() > head.Count() {
+			if p.Signer.Kid != head.Signer.Kid {
+				return fmt.Errorf("%s holds records beyond the head, signed by key %q and not by the site's key %q",
+					wire.PagePath(p.Number), p.Signer.Kid, head.Signer.Kid)
+			}
+			x.Recent = x.Recent.Slide(p.Span)
+		}
+		if next := p.Number + 1; x.dir != "" && p.Frozen && next <= head.LastPage && (next == head.LastPage || len(pending) >= maxPending) {
+			t := newTable(pending)
+			s, err := writeSegment(x.dir, footer{From: x.covered(), To: p.Next(), Stamp: stamps[next], Entries: uint64(len(t))}, t.cursor(), new(error))
+			if err != nil {
+				x.opts.Log.Warnf("cannot write the cache, so every run reads the whole archive: %v", err)
+				x.dir = ""
+				return nil
+			}
+			x.segments, pending = append(x.segments, s), pending[:0]
+		}
+		x.opts.Log.Progress("indexing record", p.End(), head.Count())
+		return nil
+	})
+	x.memory = newTable(pending)
+	return err
+}
+
+// compact merges the newest segments into one.
+func (x *Index) compact() {
+	first, total := len(x.segments), uint64(0)
+	for ; first > 0 && (total == 0 || x.segments[first-1].Entries <= growth*total); first-- {
+		total += x.segments[first-1].Entries
+	}
+	parts := x.segments[first:]
+	if len(parts) < 2 || x.dir == "" {
+		return
+	}
+	var failure error
+	cursors := make([]cursor, len(parts))
+	for i, s := range parts {
+		cursors[i] = s.cursor(&failure)
+	}
+	last := parts[len(parts)-1]
+	merged, err := writeSegment(x.dir, footer{From: parts[0].From, To: last.To, Stamp: last.Stamp, Entries: total}, merge(cursors), &failure)
+	if errors.Is(failure, errDamaged) {
+		x.damaged.Store(true)
+	}
+	if err == nil {
+		for _, s := range parts {
+			_ = s.file.Close()
+		}
+		x.segments = append(x.segments[:first], merged)
+	}
+}
+
+// sweep removes segments that are not in use, and files that were abandoned
+// half written. Another process that has one open can still read it.
+func (x *Index) sweep() {
+	entries, _ := os.ReadDir(x.dir)
+	for _, e := range entries {
+		unused := filepath.Ext(e.Name()) == segmentSuffix &&
+			!slices.ContainsFunc(x.segments, func(s *segment) bool { return s.name == e.Name() })
+		if info, err := e.Info(); unused || err == nil && strings.HasPrefix(e.Name(), "new-") && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(x.dir, e.Name()))
+		}
+	}
+}

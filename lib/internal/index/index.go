@@ -1,0 +1,140 @@
+// Package index looks up items in a site's archive without reading all of it.
+//
+// Frozen pages are indexed once, into immutable files in the cache; the last
+// page is read on every run. The files are tied to the archive's count and
+// chain and checksummed block by block, and take no lock. So a cache that is
+// missing, stale, damaged, shared or read-only costs time and nothing else.
+//
+// The index covers pages that an interrupted rsas-pack wrote beyond the head,
+// because the next run will publish them.
+package index
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/identity"
+	"github.com/rsas-feed/rsas/lib/site"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// Options say what to index.
+type Options struct {
+	Site site.Dir
+	Head *site.Head
+	// Cache is the cache directory, or "" for none.
+	Cache string
+	// Ring, if set, must have signed the pages that are read.
+	Ring *wire.Keyring
+	Log  *diag.Log
+}
+
+// Index is an [identity.History]. It is safe for concurrent lookups.
+type Index struct {
+	// Last is the archive's last page.
+	Last *site.Page
+	// Recent is the archive's last records, as a head would hold them.
+	Recent wire.Span
+
+	opts     Options
+	dir      string
+	segments []*segment
+	memory   table // what is in no segment
+	pages    pageFiles
+	damaged  atomic.Bool
+}
+
+// Use opens the index and calls f. If the cache turns out to be damaged, Use
+// rebuilds it and calls f again, so f must have no effect but its results.
+func Use[T any](opts Options, f func(*Index) (T, error)) (T, error) {
+	for _, warm := range []bool{true, false} {
+		x := &Index{opts: opts, dir: SiteCache(opts.Cache, opts.Site)}
+		var result T
+		cached, err := x.open(warm)
+		if err == nil {
+			result, err = f(x)
+		} else if cached {
+			x.damaged.Store(true) // judge the site only on a reading of all of it
+		}
+		x.close()
+		if !x.damaged.Load() {
+			return result, err
+		}
+	}
+	var none T
+	return none, opts.Site.Damaged(errors.New("its pages changed while they were being read"))
+}
+
+func (x *Index) close() {
+	for _, s := range x.segments {
+		_ = s.file.Close()
+	}
+	x.pages.close()
+}
+
+func (x *Index) find(key uint64) (found entry, ok bool) {
+	add := func(e entry, has bool) {
+		if has && ok {
+			found = e.then(found)
+		} else if has {
+			found, ok = e, true
+		}
+	}
+	add(x.memory.find(key))
+	// Newest first: a location, or an owner that is shared, is final.
+	for i := len(x.segments) - 1; i >= 0 && (!ok || (key|found.value)&1 == 0); i-- {
+		e, has, err := x.segments[i].find(key)
+		if err != nil {
+			x.damaged.Store(true)
+		}
+		add(e, has)
+	}
+	return found, ok
+}
+
+// Owner implements [identity.History].
+func (x *Index) Owner(key identity.Key) (identity.Owner, bool) {
+	e, ok := x.find(uint64(key))
+	return owner(e.value), ok
+}
+
+// Item implements [identity.History].
+func (x *Index) Item(h identity.Handle) *identity.Known {
+	record := x.record(h, false)
+	if record == nil {
+		return nil
+	}
+	return &identity.Known{Record: *record, Withdrawal: x.record(h, true)}
+}
+
+func (x *Index) record(h identity.Handle, withdrawal bool) *wire.Record {
+	e, ok := x.find(locationKey(h, withdrawal))
+	if !ok {
+		return nil
+	}
+	r, err := x.read(location(e.value))
+	if err != nil || identity.HandleOf(r.ID) != h {
+		x.damaged.Store(true)
+		return nil
+	}
+	return &r
+}
+
+func (x *Index) read(at location) (wire.Record, error) {
+	var data []byte
+	if at.page() == x.Last.Number && at.offset()+at.size() <= int64(len(x.Last.Raw)) {
+		data = x.Last.Raw[at.offset():][:at.size()]
+	} else {
+		data = make([]byte, at.size())
+		if err := x.pages.readAt(x.opts.Site, at.page(), data, at.offset()); err != nil {
+			return wire.Record{}, fmt.Errorf("%w: %w", errDamaged, err)
+		}
+	}
+	o, err := wire.SplitObject(data)
+	if err != nil {
+		return wire.Record{}, err
+	}
+	return wire.ParseRecord(o)
+}

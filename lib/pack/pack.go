@@ -1,0 +1,136 @@
+// Package pack is the only writer of a publication: it starts, extends and
+// rotates the key of a site.
+//
+// Every change is checked in full before the first byte is written, is made
+// under the site's lock, and takes effect when the head is replaced. A run
+// that is cut short at any point leaves a site that verifies, and running
+// again finishes the job. Frozen pages are never written twice.
+package pack
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/durable"
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
+	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
+	"github.com/rsas-feed/rsas/lib/keys"
+	"github.com/rsas-feed/rsas/lib/site"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// Publisher changes one site.
+type Publisher struct {
+	Site   site.Dir
+	Signer Signer
+	Cache  string
+	Log    *diag.Log
+
+	// Title and Cadence replace the site's, unless they are zero.
+	Title   string
+	Cadence time.Duration
+	// Force accepts a clock that went back and a site that was restored.
+	Force bool
+
+	// Now and Fault stand in for the clock and for a failing disk in tests.
+	Now   func() time.Time
+	Fault func(op, path string) error
+}
+
+func (p *Publisher) title() string { return plaintext.Clean(p.Title, wire.MaxTitle) }
+
+func (p *Publisher) now() time.Time {
+	if p.Now != nil {
+		return p.Now()
+	}
+	return time.Now()
+}
+
+// Init makes an empty site. A pageSize of 0 means the default.
+func (p *Publisher) Init(pageSize int) error {
+	if err := cmp.Or(p.Site.Exclude("cache", p.Cache), p.checkUnused()); err != nil {
+		return err
+	}
+	if err := durable.MkdirAll(p.Site.Path(wire.Dir)); err != nil {
+		return err
+	}
+	unlock, err := sitewrite.Lock(p.Site, p.Log)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := p.checkUnused(); err != nil {
+		return err
+	}
+	empty := wire.NewSpan(0, wire.Chain{})
+	e := p.newEdition(&wire.Head{Span: empty, Cadence: time.Hour}, p.Signer.Public())
+	e.key.Kid = cmp.Or(e.key.Kid, keys.DefaultKid)
+	e.discovery = &wire.Discovery{Title: cmp.Or(p.title(), "RSAS publication"), PageSize: cmp.Or(pageSize, wire.DefaultPageSize)}
+	e.pages = []*wire.Page{{Span: empty}}
+	if err := p.checkWitness(e); err != nil {
+		p.Log.Warnf("this key has published in %s before; anyone who followed that site will find its history rewritten", p.Site)
+	}
+	if err := p.write(e); err != nil {
+		return err
+	}
+	p.Log.Notef("made an empty site in %s; consumers pin: %s", p.Site, e.key)
+	return nil
+}
+
+// checkUnused allows only what an interrupted Init can have left.
+func (p *Publisher) checkUnused() error {
+	if p.Site.Has(wire.HeadPath) {
+		return diag.Hint(fmt.Errorf("%s is already a site", p.Site),
+			"leave out --init to append to it; a new publication needs a new directory and a new key")
+	}
+	_, last, err := p.Site.PageFiles()
+	if err != nil || last < 0 {
+		return err
+	}
+	if page, _, err := site.ReadAs(p.Site, wire.PagePath(0), nil, wire.ParsePage); err == nil && last == 0 && page.End() == 0 {
+		return nil
+	}
+	return diag.Hint(fmt.Errorf("%s has archive pages but no head, and --init would overwrite them", p.Site),
+		"restore %s from the live site or a backup; any older head of this site will do", wire.HeadPath)
+}
+
+// readHead returns the site's head, which key must have signed.
+func (p *Publisher) readHead(key keys.Public) (*site.Head, error) {
+	head, err := site.ReadHead(p.Site, nil)
+	if err != nil {
+		return nil, p.Site.Damaged(err)
+	}
+	if head.Retires(key) {
+		return nil, diag.Hint(fmt.Errorf("%s has retired this key, and is now signed by key %q", p.Site, head.Signer.Kid), "use that key")
+	}
+	signer, err := wire.NewKeyring(keys.Public{Key: key.Key}).Verify(head.Object)
+	if err != nil {
+		if _, _, ours := site.ReadAs(p.Site, wire.DiscoveryPath, wire.NewKeyring(key), wire.ParseDiscovery); ours == nil &&
+			head.Signer.Kid == cmp.Or(key.Kid, head.Signer.Kid) {
+			return nil, p.Site.Damaged(fmt.Errorf("%s: %w", wire.HeadPath, err))
+		}
+		return nil, diag.Hint(fmt.Errorf("wrong key: %s is signed by another key (kid %q), not by %s", p.Site, head.Signer.Kid, key),
+			"use the key that the site was made with; to change keys, run rsas-pack --rotate OLD_PIN")
+	}
+	if key.Kid != "" && key.Kid != signer.Kid {
+		return nil, diag.Hint(fmt.Errorf("%s knows this key as %q, not as %q", p.Site, signer.Kid, key.Kid),
+			"make the key file's first line read: %s", signer)
+	}
+	head.Signer = signer
+	return head, nil
+}
+
+// checkClock refuses to date a head before the one that it replaces.
+func (p *Publisher) checkClock(head *site.Head) error {
+	if now := p.now(); !p.Force && head.GeneratedAt.Ahead(now) {
+		return diag.Hint(fmt.Errorf("the clock reads %s, but the site's head is dated %s", wire.Floor(now), head.GeneratedAt),
+			"set this machine's clock; if it is right and the head's date is wrong, run once with --force")
+	}
+	return nil
+}
+
+var errNoInput = diag.Hint(errors.New("no record and no heartbeat on standard input, so nothing was written"),
+	"an earlier stage failed, or a filter dropped every line; a filter must let the heartbeat through")

@@ -1,0 +1,105 @@
+package pack_test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/sitetest"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+func TestRefusalsLeaveTheSiteAlone(t *testing.T) {
+	edit := func(path, old, replacement string) func(*sitetest.Site) {
+		return func(s *sitetest.Site) {
+			sitetest.WriteFiles(t, s.Site, map[string]string{path: strings.Replace(sitetest.Files(t, s.Site)[path], old, replacement, 1)})
+		}
+	}
+	remove := func(path string) func(*sitetest.Site) {
+		return func(s *sitetest.Site) { sitetest.Check(t, os.Remove(s.Site.Path(path))) }
+	}
+	restore := func(meanwhile int) func(*sitetest.Site) {
+		return func(s *sitetest.Site) {
+			backup := s.Clone()
+			s.Add(1)
+			backup.Publish(backup.Items(meanwhile, "Other") + `{"source":"s","guid":"g0","title":"Item 0"}`)
+			sitetest.Check(t, os.RemoveAll(string(s.Site)))
+			sitetest.WriteFiles(t, s.Site, sitetest.Files(t, backup.Site))
+		}
+	}
+	for _, c := range []struct {
+		damage        func(*sitetest.Site)
+		message, hint string
+		forcible      bool
+	}{
+		{restore(0), "holds 7 records, but this machine has written 8", "--mirror", true},
+		{restore(2), "does not hold the 8 records", "--mirror", true},
+		{func(s *sitetest.Site) { s.Now = func() time.Time { return time.Now().Add(-time.Hour) } }, "the clock reads", "set this machine's clock", true},
+		{func(s *sitetest.Site) { s.UseKey("k2") }, "wrong key", "--rotate", false},
+		{remove(wire.PagePath(0)), "00000.json is missing", "restore", false},
+		{remove(wire.PagePath(2)), "00002.json is missing", "restore", false},
+		{remove(wire.DiscoveryPath), "rsas.json", "--title", false},
+		{edit(wire.PagePath(0), "Item", "Edited"), "00000.json", "restore", false},
+		{edit(wire.PagePath(1), `{"chain"`, `{ "chain"`), "reformatted", "restore", false},
+		{edit(wire.HeadPath, "3600", "7200"), "is damaged: rsas/feed.json", "restore", false},
+		{edit(wire.DiscoveryPath, "RSAS publication", "Defaced"), "signature does not match", "restore", false},
+	} {
+		site := withRecords(t, 7)
+		c.damage(site)
+		before := sitetest.Files(t, site.Site)
+		err := site.Pack(wire.Heartbeat)
+		if err == nil || !strings.Contains(err.Error(), c.message) || !strings.Contains(diag.HintOf(err), c.hint) || diag.StatusOf(err) != diag.Failed {
+			t.Errorf("want %q, got %v (%s)", c.message, err, diag.HintOf(err))
+		}
+		if !maps.Equal(before, sitetest.Files(t, site.Site)) {
+			t.Errorf("%s: the site changed", c.message)
+		}
+		if site.Force = true; (site.Pack(wire.Heartbeat) == nil) != c.forcible {
+			t.Errorf("%s: forcing should work: %v", c.message, c.forcible)
+		}
+	}
+}
+
+func TestOnlyTheNextRevisionIsAppended(t *testing.T) {
+	record := func(id string, rev int, rest string) string {
+		return fmt.Sprintf(`{"rsas":"0.1","type":"record","id":%q,"rev":%d,"source":"s","observed_at":"2026-01-02T03:04:05Z",%s}`+"\n", id, rev, rest)
+	}
+	site := sitetest.New(t, 2)
+	var log strings.Builder
+	site.Log = sitetest.Log(&log)
+	for _, c := range []struct {
+		input    string
+		count    int
+		warning  string
+		rejected bool
+	}{
+		{record("a", 1, `"title":"1"`) + record("a", 2, `"title":"2"`) + record("a", 2, `"title":"2"`), 2, "", false},
+		{record("a", 1, `"title":"1"`) + record("a", 2, `"title":"2"`), 2, "", false},
+		{record("a", 2, `"title":"other"`), 2, "line 1: skipped revision 2 of a", false},
+		{record("b", 2, `"title":"1"`) + record("c", 1, `"title":"1"`), 3, "as the next is 1", false},
+		{record("d", 1, `"title":"1"`) + record("a", 2, `"withdrawn":true`), 3, "", true},
+		{record("a", 3, `"withdrawn":true`), 4, "", false},
+		{record("a", 4, `"title":"back"`), 4, "which is withdrawn", false},
+	} {
+		log.Reset()
+		err := site.Pack(c.input)
+		_, warning, _ := strings.Cut(log.String(), "warning: ")
+		if (err != nil) != c.rejected || strings.Count(site.Records(), "\n") != c.count || !strings.Contains(warning, c.warning) || c.warning == "" && warning != "" {
+			t.Errorf("%s: %v\n%s", c.input, err, log.String())
+		}
+	}
+}
+
+func TestLostDiscoveryIsRebuilt(t *testing.T) {
+	site := withRecords(t, 7)
+	want := sitetest.Files(t, site.Site)[wire.DiscoveryPath]
+	sitetest.Check(t, os.Remove(site.Site.Path(wire.DiscoveryPath)))
+	site.Title = "RSAS publication"
+	if site.Add(0); sitetest.Files(t, site.Site)[wire.DiscoveryPath] != want {
+		t.Error("the discovery document differs")
+	}
+}

@@ -1,0 +1,103 @@
+package pack
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
+	"github.com/rsas-feed/rsas/lib/keys"
+	"github.com/rsas-feed/rsas/lib/site"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// Rotate retires the old key and signs the head with the Publisher's. It first
+// checks every signature in the site, and writes to out what it endorsed.
+func (p *Publisher) Rotate(old keys.Public, out io.Writer) error {
+	if err := cmp.Or(p.Site.Check(), p.Site.Exclude("cache", p.Cache)); err != nil {
+		return err
+	}
+	unlock, err := sitewrite.Lock(p.Site, p.Log)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	next := p.Signer.Public()
+	head, err := p.readHead(next)
+	repeated := err == nil && head.Retires(old)
+	if !repeated {
+		if head, err = p.readHead(old); err != nil {
+			return fmt.Errorf("checking the site against OLD_PIN: %w", err)
+		}
+		if err := checkFresh(next, append(slices.Clip(head.FormerKeys), head.Signer)); err != nil {
+			return err
+		}
+	}
+	if err := p.audit(head); err != nil {
+		return err
+	}
+	e, _, err := p.resume(head.Signer, nil)
+	if err != nil {
+		return err
+	}
+	if !repeated {
+		e.key, e.head.FormerKeys, e.rotating = next, append(e.head.FormerKeys, head.Signer), true
+	}
+	if err := p.write(e); err != nil {
+		return err
+	}
+	p.Log.Notef("%s is now signed by key %s, which endorses count %d and chain %s; tell consumers to pin: %s",
+		p.Site, e.key.Kid, e.head.Count(), e.head.Chain(), e.key)
+	line, err := json.Marshal(struct {
+		Type  string     `json:"type"`
+		Kid   string     `json:"kid"`
+		Key   string     `json:"key"`
+		Count int64      `json:"count"`
+		Chain wire.Chain `json:"chain"`
+	}{"rotation", e.key.Kid, e.key.Value(), e.head.Count(), e.head.Chain()})
+	if err == nil {
+		_, err = out.Write(append(line, '\n'))
+	}
+	return err
+}
+
+func checkFresh(next keys.Public, used []keys.Public) error {
+	var err error
+	for _, k := range used {
+		if k.Same(next) {
+			err = fmt.Errorf("the new key has been used before, as %q", k.Kid)
+		} else if k.Kid == next.Kid {
+			err = fmt.Errorf("the kid %q has been used before", k.Kid)
+		}
+	}
+	if next.Kid == "" {
+		err = errors.New("the new key's pin has no kid")
+	}
+	return diag.Hint(err, "make a key with a new kid: rsas-sign --new-key k%d.key --kid k%[1]d", len(used)+1)
+}
+
+// audit checks the whole site as a consumer would, but forgives nothing.
+func (p *Publisher) audit(head *site.Head) error {
+	pins := wire.NewKeyring(head.Signer)
+	_, last, err := p.Site.PageFiles()
+	if err == nil {
+		_, err = site.DecodeHead(head.Raw, pins)
+	}
+	if err == nil {
+		route := site.Route{Store: p.Site, Head: head, Last: max(last, head.LastPage), Ring: head.Ring(pins), Audit: true}
+		err = site.Walk(route, func(*site.Page) (bool, error) { return true, nil }, func(page *site.Page, _ bool) error {
+			p.Log.Progress("auditing record", page.End(), head.Count())
+			return nil
+		})
+	}
+	if err != nil {
+		return p.Site.Damaged(err)
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package pack
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/ordered"
+	"github.com/rsas-feed/rsas/lib/keys"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// Signer signs a site's own documents.
+type Signer interface {
+	// Public returns the key. Its kid may be unknown.
+	Public() keys.Public
+	// Sign returns the documents in canonical form, signed under kid.
+	Sign(kid string, documents [][]byte) ([][]byte, error)
+}
+
+// KeySigner signs with a key in memory.
+type KeySigner struct{ Key keys.Private }
+
+// Public implements [Signer].
+func (s KeySigner) Public() keys.Public { return s.Key.Public }
+
+// Sign implements [Signer].
+func (s KeySigner) Sign(_ string, documents [][]byte) ([][]byte, error) {
+	type result struct {
+		data []byte
+		err  error
+	}
+	var all [][]byte
+	for r := range ordered.Map(slices.Values(documents), 2*runtime.GOMAXPROCS(0), func(document []byte) (r result) {
+		r.data, r.err = wire.Sign(s.Key, document)
+		return r
+	}) {
+		if r.err != nil {
+			return nil, r.err
+		}
+		all = append(all, r.data)
+	}
+	return all, nil
+}
+
+// CommandSigner signs through a command that behaves like rsas-sign, and
+// believes nothing that comes back until it has checked it.
+type CommandSigner struct {
+	// Run gives the command its input, and returns what it printed.
+	Run func(input io.Reader) ([]byte, error)
+	Pin keys.Public
+}
+
+// Public implements [Signer].
+func (s CommandSigner) Public() keys.Public { return s.Pin }
+
+// Sign implements [Signer].
+func (s CommandSigner) Sign(kid string, documents [][]byte) ([][]byte, error) {
+	all, err := s.run(kid, documents)
+	if err != nil {
+		return nil, diag.Hint(fmt.Errorf("--sign-with: %w", err),
+			`the command must print each line of its input again, with "kid" and "sig" added by the key of --pin`)
+	}
+	return all, nil
+}
+
+func (s CommandSigner) run(kid string, documents [][]byte) ([][]byte, error) {
+	var in bytes.Buffer
+	sent := make([][]byte, len(documents))
+	for i, document := range documents {
+		var err error
+		if sent[i], err = wire.SigningInput(kid, document); err != nil {
+			return nil, err
+		}
+		in.Write(sent[i])
+		in.WriteByte('\n')
+	}
+	out, err := s.Run(&in)
+	if err != nil {
+		return nil, fmt.Errorf("the command failed: %w", err)
+	}
+	lines := slices.DeleteFunc(slices.Collect(bytes.Lines(out)), func(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 })
+	if len(lines) != len(sent) {
+		return nil, fmt.Errorf("the command was given %d lines and printed %d", len(sent), len(lines))
+	}
+	ring := wire.NewKeyring(s.Pin)
+	for i, line := range lines {
+		o, err := wire.ParseObject(line)
+		if err == nil {
+			_, err = ring.Verify(o)
+		}
+		if err == nil && !bytes.Equal(o.AppendWithout(nil, "sig"), sent[i]) {
+			err = errors.New("it is not the document that was sent")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d of the command's output: %w", i+1, err)
+		}
+		lines[i] = o.Bytes
+	}
+	return lines, nil
+}

@@ -1,0 +1,154 @@
+package site
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/ordered"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+const (
+	openAhead  = 6         // pages being downloaded at once
+	pageWeight = 512 << 10 // the least that a page counts against memory
+)
+
+// Mark is the place where a page starts.
+type Mark struct {
+	Page, Position int64
+	Chain          wire.Chain
+}
+
+// Anywhere marks a page whose position and chain are not known. The head
+// vouches for them once a walk has reached it.
+func Anywhere(page int64) Mark { return Mark{Page: page, Position: -1} }
+
+// Next returns where the page after p starts.
+func (p *Page) Next() Mark { return Mark{p.Number + 1, p.End(), p.Chain()} }
+
+// PageError is a failure to read one page.
+type PageError struct {
+	Page int64
+	Err  error
+}
+
+func (e *PageError) Error() string { return wire.PagePath(e.Page) + ": " + e.Err.Error() }
+func (e *PageError) Unwrap() error { return e.Err }
+
+// Route is a walk to be made.
+type Route struct {
+	Store Store
+	Head  *Head
+	From  Mark
+	// Last is the last page to read: the head's, or a later one that an
+	// interrupted publisher wrote.
+	Last int64
+	// Ring, if set, must have signed each page; with Audit, each record too.
+	Ring  *wire.Keyring
+	Audit bool
+}
+
+// Walk reads pages in parallel, calling work on each, and then in order checks
+// that each follows the one before and agrees with the head, and calls visit.
+//
+// Nothing that visit sees is proven until Walk has returned nil: only then
+// have the pages been hashed into the head's chain.
+func Walk[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) error) error {
+	type step struct {
+		number int64
+		file   File
+		page   *Page
+		value  T
+		err    error
+	}
+	numbers := func(yield func(int64) bool) {
+		for n := r.From.Page; n <= r.Last; n++ {
+			if !yield(n) {
+				return
+			}
+		}
+	}
+	// Opening runs well ahead, to hide latency. Parsing is bounded by bytes.
+	opened := ordered.Map(numbers, openAhead, func(n int64) step {
+		f, err := r.Store.Open(wire.PagePath(n), wire.MaxPageBytes)
+		return step{number: n, file: f, err: err}
+	})
+	weight := func(s step) int64 {
+		if s.err != nil {
+			return pageWeight
+		}
+		return max(s.file.Size(), pageWeight)
+	}
+	budget := int64(min(2*runtime.GOMAXPROCS(0)+1, 16) * pageWeight)
+
+	at := r.From
+	for s := range ordered.Weighted(opened, budget, weight, func(s step) step {
+		if s.err == nil {
+			s.page, s.err = r.read(s.file)
+		}
+		if s.err == nil {
+			s.value, s.err = work(s.page)
+		}
+		return s
+	}) {
+		if s.err == nil {
+			s.err = r.check(at, s.page)
+		}
+		if s.err != nil {
+			return &PageError{s.number, s.err}
+		}
+		if err := visit(s.page, s.value); err != nil {
+			return err
+		}
+		at = s.page.Next()
+		if !s.page.Frozen && (s.number < r.Last || at.Position < r.Head.Count()) {
+			return &PageError{s.number, diag.Unavailable.Errorf("an old copy, which ends at position %d of %d", at.Position, r.Head.Count())}
+		}
+	}
+	return nil
+}
+
+func (r Route) read(f File) (*Page, error) {
+	raw, err := load(f, wire.MaxPageBytes)
+	if err != nil {
+		return nil, err
+	}
+	d, err := Decode(raw, r.Ring)
+	if err != nil {
+		return nil, err
+	}
+	p, err := wire.ParsePage(d.Object)
+	if err == nil && r.Audit {
+		err = verifyRecords(d, r.Ring, func(i int) int64 { return p.First + int64(i) })
+	}
+	return &Page{p, d}, err
+}
+
+func (r Route) check(at Mark, p *Page) error {
+	count, last := r.Head.Count(), r.Head.LastPage
+	switch {
+	case p.Number != at.Page:
+		return fmt.Errorf("the file holds page %d", p.Number)
+	case at.Position >= 0 && p.First != at.Position:
+		return fmt.Errorf("it starts at position %d, but the page before ends at %d", p.First, at.Position)
+	case at.Position >= 0 && p.Chains[0] != at.Chain:
+		return errors.New("its chain does not continue that of the page before")
+	case p.Number < last && p.End() >= count,
+		p.Number == last && (p.First >= max(count, 1) || p.Frozen && p.End() < count):
+		return fmt.Errorf("it holds positions %d to %d, which does not fit the head's count of %d", p.First, p.End()-1, count)
+	case !Agree(p.Span, r.Head.Span):
+		return errors.New("its chain does not lead to the head's")
+	}
+	return nil
+}
+
+// Agree reports whether two spans have the same chain where they overlap.
+// Spans that do not overlap agree.
+func Agree(a, b wire.Span) bool {
+	position := min(a.End(), b.End())
+	x, inA := a.ChainAt(position)
+	y, inB := b.ChainAt(position)
+	return !inA || !inB || x == y
+}

@@ -1,0 +1,118 @@
+package verify
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/durable"
+	"github.com/rsas-feed/rsas/lib/internal/web"
+	"github.com/rsas-feed/rsas/lib/keys"
+	"github.com/rsas-feed/rsas/lib/site"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+const (
+	stateVersion = 1
+	stateFile    = "state.json"
+)
+
+// state is what a consumer remembers. It is one file, so it changes atomically.
+type state struct {
+	Version int `json:"version"`
+	// Position is that of the next record to deliver. The chain there is the
+	// one that Head commits to, and Page is no later than the page that holds it.
+	Position int64 `json:"position"`
+	Page     int64 `json:"page"`
+	// Head is the text of the newest head verified, and Key the key that signed it.
+	Head string `json:"head,omitzero"`
+	Key  string `json:"key,omitzero"`
+	// HeadAhead is set if the head was dated in the future, so its date counts for nothing.
+	HeadAhead bool `json:"head_ahead,omitzero"`
+
+	// The rest is for polling one location politely.
+	Location   string         `json:"location,omitzero"`
+	Validators web.Validators `json:"validators,omitzero"`
+	PolledAt   time.Time      `json:"polled_at,omitzero"`
+	RetryAt    time.Time      `json:"retry_at,omitzero"`
+
+	// Sum is the SHA-256 of the canonical form of all the other members.
+	Sum string `json:"sum,omitzero"`
+}
+
+func stateSum(o wire.Object) string {
+	sum := sha256.Sum256(o.AppendWithout(nil, "sum"))
+	return keys.Encode(sum[:])
+}
+
+// lockState creates and locks a state directory.
+func lockState(dir string) (unlock func(), err error) {
+	if err := durable.MkdirAll(dir); err != nil {
+		return nil, diag.Usage.Errorf("--state: %w", err)
+	}
+	unlock, err = durable.Lock(dir, func() error {
+		return diag.Hint(diag.Unavailable.Errorf("another rsas-verify is using the state in %s", dir), "let it finish; nothing is lost")
+	})
+	if err == nil {
+		_ = durable.Sweep(dir)
+	}
+	return unlock, err
+}
+
+// loadState returns a nil head if nothing has been verified yet.
+func loadState(dir string) (s state, held *site.Head, err error) {
+	path := filepath.Join(dir, stateFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, nil, nil
+	} else if err != nil {
+		return s, nil, diag.Hint(fmt.Errorf("reading the state: %w", err), "--state names a directory that rsas-verify can read and write")
+	}
+	o, err := wire.ParseObject(data)
+	if err == nil {
+		err = json.Unmarshal(o.Bytes, &s)
+	}
+	if s.Version > stateVersion {
+		return s, nil, diag.Hint(fmt.Errorf("%s has version %d, and this program reads version %d", path, s.Version, stateVersion), "upgrade rsas-verify")
+	}
+	if err == nil && s.Sum != stateSum(o) {
+		err = errors.New("its checksum does not match")
+	}
+	if err == nil && s.Head != "" {
+		if held, err = site.DecodeHead([]byte(s.Head), nil); err == nil {
+			held.Signer, err = keys.ParsePublic(s.Key)
+		}
+	}
+	if err != nil {
+		return s, nil, diag.Hint(diag.Failed.Errorf("the state %s is damaged: %w", path, err),
+			"restore it, or move %s aside and start again with --since N, where N is the number of records already handled", dir)
+	}
+	return s, held, nil
+}
+
+func (s state) save(dir string) error {
+	s.Version, s.Sum = stateVersion, ""
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	o, err := wire.ParseObject(data)
+	if err != nil {
+		return err
+	}
+	s.Sum = stateSum(o)
+	if data, err = json.Marshal(s); err == nil {
+		err = durable.WriteFile(filepath.Join(dir, stateFile), append(data, '\n'))
+	}
+	if err != nil {
+		return diag.Hint(fmt.Errorf("saving the state: %w", err), "the next run will deliver this run's records again")
+	}
+	return nil
+}
