@@ -98,13 +98,14 @@ func TestSecretsReachNoOutput(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		map[string]http.HandlerFunc{
 			"/echo":  reply(200, echo),
+			"/part":  reply(200, feedOf("a1b2c3d4e5")),
 			"/moved": reply(301, "", "Location: /echo?t="+strings.ReplaceAll(url.QueryEscape(value), "%2B", "%2b")),
 			"/bad":   reply(200, "<rss>", "Content-Type: text/xml; charset="+value),
 		}[r.URL.Path](w, r)
 	})
 	closed := serve(t, oneItem)
 	closed.Close()
-	t.Setenv("WHOLE", s.URL+"/echo?k=a1b2c3d4e5")
+	t.Setenv("WHOLE", s.URL+"/part?k=a1b2c3d4e5")
 	c := newCurator(t, s.URL+"/echo?t=${TOKEN}", s.URL+"/moved?t=${TOKEN}", s.URL+"/bad?t=${TOKEN}", closed.URL+"/${TOKEN}",
 		s.URL+"/echo?j=${TOKEN}\njq = 'error(.title + (env.TOKEN // \"\"))'", "${WHOLE}")
 	o := c.after(0)

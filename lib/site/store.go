@@ -91,7 +91,8 @@ func (d Dir) Check() error {
 
 // Damaged explains that the site's own files are wrong.
 func (d Dir) Damaged(err error) error {
-	return diag.Failed.Errorf("the site %s is %w: %w", d, ErrDamaged, err)
+	return diag.Hint(diag.Failed.Errorf("the site %s is %w: %w", d, ErrDamaged, err),
+		"restore that file from the live site or a backup")
 }
 
 // PageFiles returns the page files that exist, by number, and the highest
