@@ -53,12 +53,12 @@ func (m *Minter) check() error {
 }
 
 func useIndex[T any](m *Minter, f func(*index.Index) (T, error)) (T, error) {
-	head, err := site.ReadHead(m.Site, nil)
+	head, err := site.ReadHeadUnverified(m.Site)
 	if err != nil {
 		var none T
 		return none, m.Site.Damaged(err)
 	}
-	return index.Use(index.Options{Site: m.Site, Head: head, Cache: m.Cache, Log: m.Log}, f)
+	return index.UseUnverified(index.Options{Site: m.Site, Head: head, Cache: m.Cache, Log: m.Log}, f)
 }
 
 // Run reads items to their end, and then writes the new records, or the heartbeat.

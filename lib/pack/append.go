@@ -226,8 +226,8 @@ func (e *edition) extend(last *site.Page, records [][]byte) {
 // refreshIndex spares the next run the reading of pages that have just frozen.
 // It is only a cache, so a failure here is left for that run to find.
 func (p *Publisher) refreshIndex() {
-	if head, err := site.ReadHead(p.Site, nil); err == nil && p.Cache != "" {
-		_, _ = index.Use(index.Options{Site: p.Site, Head: head, Cache: p.Cache, Log: p.Log},
+	if head, err := site.ReadHeadUnverified(p.Site); err == nil && p.Cache != "" {
+		_, _ = index.UseUnverified(index.Options{Site: p.Site, Head: head, Cache: p.Cache, Log: p.Log},
 			func(*index.Index) (bool, error) { return true, nil })
 	}
 }

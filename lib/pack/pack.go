@@ -90,7 +90,7 @@ func (p *Publisher) checkUnused() error {
 	if err != nil || last < 0 {
 		return err
 	}
-	if page, _, err := site.ReadAs(p.Site, wire.PagePath(0), nil, wire.ParsePage); err == nil && last == 0 && page.End() == 0 {
+	if page, _, err := site.ReadUnverifiedAs(p.Site, wire.PagePath(0), wire.ParsePage); err == nil && last == 0 && page.End() == 0 {
 		return nil
 	}
 	return diag.Hint(fmt.Errorf("%s has archive pages but no head, and --init would overwrite them", p.Site),
@@ -99,7 +99,7 @@ func (p *Publisher) checkUnused() error {
 
 // readHead returns the site's head, which key must have signed.
 func (p *Publisher) readHead(key keys.Public) (*site.Head, error) {
-	head, err := site.ReadHead(p.Site, nil)
+	head, err := site.ReadHeadUnverified(p.Site)
 	if err != nil {
 		return nil, p.Site.Damaged(err)
 	}

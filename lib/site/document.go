@@ -15,7 +15,7 @@ type Document struct {
 	// Raw is the file as it was found.
 	Raw    []byte
 	Object wire.Object
-	// Signer is the key that signed it. Read without a keyring, it has only a kid.
+	// Signer is the key that signed it. If it was read unverified, it has only a kid.
 	Signer keys.Public
 }
 
@@ -64,29 +64,48 @@ func load(f File, limit int64) ([]byte, error) {
 	return f.Bytes(0, size)
 }
 
-// Decode parses a document and checks its own signature, unless ring is nil.
-func Decode(raw []byte, ring *wire.Keyring) (Document, error) {
+// decode parses a document, and checks no signature.
+func decode(raw []byte) (Document, error) {
 	o, err := wire.ParseObject(bytes.TrimPrefix(raw, []byte("\ufeff")))
 	if errors.Is(err, wire.ErrTruncated) {
-		return Document{}, diag.Unavailable.Errorf("%w", err)
-	} else if err != nil {
-		return Document{}, err
+		err = diag.Unavailable.Errorf("%w", err)
 	}
-	d := Document{raw, o, keys.Public{Kid: o.Text("kid")}}
-	if ring != nil {
-		d.Signer, err = ring.Verify(o)
-	}
-	return d, err
+	return Document{raw, o, keys.Public{Kid: o.Text("kid")}}, err
 }
 
-// ReadAs reads a site's discovery or sources document.
-func ReadAs[T any](s Store, path string, ring *wire.Keyring, parse func(wire.Object) (*T, error)) (*T, Document, error) {
-	raw, err := Read(s, path, wire.MaxPageBytes)
+// decoder is decode, or one that also checks the document's own signature.
+type decoder func(raw []byte) (Document, error)
+
+func signedBy(ring *wire.Keyring) decoder {
+	return func(raw []byte) (Document, error) {
+		d, err := decode(raw)
+		if err == nil {
+			d.Signer, err = ring.Verify(d.Object)
+		}
+		return d, err
+	}
+}
+
+// Parser is one of wire's Parse functions.
+type Parser[T any] func(wire.Object) (*T, error)
+
+// ReadAs reads one document of a site, which a key in ring must have signed.
+func ReadAs[T any](s Store, path string, ring *wire.Keyring, parse Parser[T]) (*T, Document, error) {
+	return readAs(s, path, wire.MaxPageBytes, signedBy(ring), parse)
+}
+
+// ReadUnverifiedAs is [ReadAs] for one's own files: it checks no signature.
+func ReadUnverifiedAs[T any](s Store, path string, parse Parser[T]) (*T, Document, error) {
+	return readAs(s, path, wire.MaxPageBytes, decode, parse)
+}
+
+func readAs[T any](s Store, path string, limit int64, decode decoder, parse Parser[T]) (*T, Document, error) {
+	raw, err := Read(s, path, limit)
 	if err != nil {
 		return nil, Document{}, err
 	}
 	var parsed *T
-	d, err := Decode(raw, ring)
+	d, err := decode(raw)
 	if err == nil {
 		parsed, err = parse(d.Object)
 	}
@@ -109,10 +128,30 @@ func ReadHead(s Store, pins *wire.Keyring) (*Head, error) {
 	return h, nil
 }
 
-// DecodeHead parses a head. Unless pins is nil, a pin must have signed it, and
-// a pin or one of its former keys each of its records.
+// ReadHeadUnverified is [ReadHead] for one's own site: it checks no signature.
+func ReadHeadUnverified(s Store) (*Head, error) {
+	parsed, d, err := readAs(s, wire.HeadPath, wire.MaxHeadBytes, decode, wire.ParseHead)
+	if err != nil {
+		return nil, err
+	}
+	return &Head{parsed, d}, nil
+}
+
+// DecodeHead parses a head. A pin must have signed it, and a pin or one of its
+// former keys each of its records.
 func DecodeHead(raw []byte, pins *wire.Keyring) (*Head, error) {
-	d, err := Decode(raw, pins)
+	h, err := decodeHead(raw, signedBy(pins))
+	if err != nil {
+		return nil, err
+	}
+	return h, verifyRecords(h.Document, h.Ring(pins), func(i int) int64 { return h.Count() - 1 - int64(i) })
+}
+
+// DecodeHeadUnverified is [DecodeHead] without any check of a signature.
+func DecodeHeadUnverified(raw []byte) (*Head, error) { return decodeHead(raw, decode) }
+
+func decodeHead(raw []byte, decode decoder) (*Head, error) {
+	d, err := decode(raw)
 	if err != nil {
 		return nil, err
 	}
@@ -120,11 +159,7 @@ func DecodeHead(raw []byte, pins *wire.Keyring) (*Head, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Head{parsed, d}
-	if pins != nil {
-		err = verifyRecords(d, h.Ring(pins), func(i int) int64 { return h.Count() - 1 - int64(i) })
-	}
-	return h, err
+	return &Head{parsed, d}, nil
 }
 
 // Ring returns the keys that count for what is hashed into this head's chain.

@@ -45,7 +45,7 @@ type Route struct {
 	// Last is the last page to read: the head's, or a later one that an
 	// interrupted publisher wrote.
 	Last int64
-	// Ring, if set, must have signed each page; with Audit, each record too.
+	// Ring must have signed each page; with Audit, each record too.
 	Ring  *wire.Keyring
 	Audit bool
 }
@@ -56,6 +56,16 @@ type Route struct {
 // Nothing that visit sees is proven until Walk has returned nil: only then
 // have the pages been hashed into the head's chain.
 func Walk[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) error) error {
+	return walk(r, signedBy(r.Ring), work, visit)
+}
+
+// WalkUnverified is [Walk] for one's own site: it checks no signature.
+func WalkUnverified[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) error) error {
+	r.Audit = false
+	return walk(r, decode, work, visit)
+}
+
+func walk[T any](r Route, decode decoder, work func(*Page) (T, error), visit func(*Page, T) error) error {
 	type step struct {
 		number int64
 		file   File
@@ -86,7 +96,7 @@ func Walk[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) erro
 	at := r.From
 	for s := range ordered.Weighted(opened, budget, weight, func(s step) step {
 		if s.err == nil {
-			s.page, s.err = r.read(s.file)
+			s.page, s.err = r.read(s.file, decode)
 		}
 		if s.err == nil {
 			s.value, s.err = work(s.page)
@@ -110,12 +120,12 @@ func Walk[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) erro
 	return nil
 }
 
-func (r Route) read(f File) (*Page, error) {
+func (r Route) read(f File, decode decoder) (*Page, error) {
 	raw, err := load(f, wire.MaxPageBytes)
 	if err != nil {
 		return nil, err
 	}
-	d, err := Decode(raw, r.Ring)
+	d, err := decode(raw)
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func (r *run) readExtends() (err error) {
 		return nil
 	}
 	if r.extends, err = textfile.Read(r.Extends, wire.MaxHeadBytes); err == nil {
-		_, err = site.DecodeHead(r.extends, nil)
+		_, err = site.DecodeHeadUnverified(r.extends)
 	}
 	if err != nil {
 		return diag.Hint(diag.Usage.Errorf("--extends %s: %w", r.Extends, err), "give a saved copy of the site's %s", wire.HeadPath)

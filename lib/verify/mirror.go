@@ -97,7 +97,7 @@ func (m *mirror) stage(p *site.Page, head *site.Head) error {
 	}
 	// A cache may serve an open page that is shorter than the mirror's.
 	if !p.Frozen {
-		if old, _, err := site.ReadAs(m.dir, wire.PagePath(p.Number), nil, wire.ParsePage); err == nil && old.End() > p.End() && site.Agree(old.Span, p.Span) {
+		if old, _, err := site.ReadUnverifiedAs(m.dir, wire.PagePath(p.Number), wire.ParsePage); err == nil && old.End() > p.End() && site.Agree(old.Span, p.Span) {
 			return nil
 		}
 	}

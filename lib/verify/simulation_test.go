@@ -148,7 +148,7 @@ func FuzzDecodeHead(f *testing.F) {
 	good := sitetest.Files(f, published.Site)[wire.HeadPath]
 	f.Add([]byte(good))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if head, err := site.DecodeHead(data, nil); err == nil && len(head.Records) != int(min(head.Count(), wire.HeadRecords)) {
+		if head, err := site.DecodeHeadUnverified(data); err == nil && len(head.Records) != int(min(head.Count(), wire.HeadRecords)) {
 			t.Errorf("%d records for a count of %d", len(head.Records), head.Count())
 		}
 		if head, err := site.DecodeHead(data, pins("k1")); err == nil && head.Count() != 3 {

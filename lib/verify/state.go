@@ -86,7 +86,7 @@ func loadState(dir string) (s state, held *site.Head, err error) {
 		err = errors.New("its checksum does not match")
 	}
 	if err == nil && s.Head != "" {
-		if held, err = site.DecodeHead([]byte(s.Head), nil); err == nil {
+		if held, err = site.DecodeHeadUnverified([]byte(s.Head)); err == nil {
 			held.Signer, err = keys.ParsePublic(s.Key)
 		}
 	}

@@ -25,7 +25,7 @@ func (e UnknownKidError) Error() string {
 	return fmt.Sprintf("signed by kid %q, which is not pinned", e.Kid)
 }
 
-// Keyring is the set of keys whose signatures count.
+// Keyring is the set of keys whose signatures count. A nil one trusts no key.
 type Keyring struct {
 	keys     []keys.Public
 	expanded []*ed25519.ExpandedPublicKey
@@ -70,7 +70,7 @@ func (r *Keyring) claim(o Object) (claim, error) {
 	if err := keys.CheckKid(c.kid); err != nil {
 		return c, err
 	}
-	for c.first = range r.keys {
+	for c.first = range cmp.Or(r, new(Keyring)).keys {
 		if r.fits(c.first, c.kid) {
 			return c, nil
 		}

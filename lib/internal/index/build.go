@@ -114,7 +114,11 @@ func (x *Index) catchUp(stamps []uint64) error {
 	route := site.Route{Store: x.opts.Site, Head: head, From: x.covered(), Last: int64(len(stamps) - 1), Ring: x.opts.Ring}
 	x.Recent = head.Span
 	var pending []entry
-	err := site.Walk(route, entriesOf, func(p *site.Page, entries []entry) error {
+	walk := site.Walk[[]entry]
+	if x.opts.unverified {
+		walk = site.WalkUnverified
+	}
+	err := walk(route, entriesOf, func(p *site.Page, entries []entry) error {
 		pending, x.Last = append(pending, entries...), p
 		if p.End() > head.Count() {
 			if p.Signer.Kid != head.Signer.Kid {

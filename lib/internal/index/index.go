@@ -26,9 +26,11 @@ type Options struct {
 	Head *site.Head
 	// Cache is the cache directory, or "" for none.
 	Cache string
-	// Ring, if set, must have signed the pages that are read.
+	// Ring must have signed the pages that are read.
 	Ring *wire.Keyring
 	Log  *diag.Log
+
+	unverified bool
 }
 
 // Index is an [identity.History]. It is safe for concurrent lookups.
@@ -65,6 +67,12 @@ func Use[T any](opts Options, f func(*Index) (T, error)) (T, error) {
 	}
 	var none T
 	return none, opts.Site.Damaged(errors.New("its pages changed while they were being read"))
+}
+
+// UseUnverified is [Use] without a check of any signature, for a stage that has no key.
+func UseUnverified[T any](opts Options, f func(*Index) (T, error)) (T, error) {
+	opts.unverified = true
+	return Use(opts, f)
 }
 
 func (x *Index) close() {
