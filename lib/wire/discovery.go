@@ -8,7 +8,12 @@ import (
 
 // Discovery describes a publication. It is never a source of trust.
 type Discovery struct {
-	Title    string `json:"title"`
+	Title string `json:"title"`
+	// URL is the address of the site's root.
+	URL         string `json:"url,omitzero"`
+	Description string `json:"description,omitzero"`
+	// Contact is where to send a takedown request.
+	Contact  string `json:"contact,omitzero"`
 	PageSize int    `json:"page_size"`
 	Keys     []Key  `json:"keys"`
 }
@@ -16,7 +21,13 @@ type Discovery struct {
 // ParseDiscovery reads a discovery document.
 func ParseDiscovery(o Object) (*Discovery, error) {
 	f := open(o, TypeDiscovery)
-	d := &Discovery{Title: f.text("title", optional), PageSize: int(f.integer("page_size", 1, MaxPageSize))}
+	d := &Discovery{
+		Title:       f.text("title", optional),
+		URL:         f.text("url", optional),
+		Description: f.text("description", optional),
+		Contact:     f.text("contact", optional),
+		PageSize:    int(f.integer("page_size", 1, MaxPageSize)),
+	}
 	f.list("keys", required, &d.Keys)
 	f.text("feed", required)
 	return d, f.err

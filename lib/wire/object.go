@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -48,10 +49,27 @@ func ParseObject(data []byte) (Object, error) {
 	if err := value.Canonicalize(); err != nil {
 		return Object{}, syntaxError(err)
 	}
-	if !bytes.HasPrefix(data, value) && bytes.Count(value, largestNumber) > bytes.Count(data, largestNumber) {
+	if bytes.Contains(value, largestNumber) && overflows(data) {
 		return Object{}, errors.New("invalid JSON: a number is out of range")
 	}
 	return SplitObject(value)
+}
+
+// overflows reports whether valid JSON holds a number too large for a double.
+func overflows(data []byte) bool {
+	d := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
+	for {
+		token, err := d.ReadToken()
+		if err != nil {
+			return false
+		}
+		if token.Kind() != '0' {
+			continue
+		}
+		if _, err := strconv.ParseFloat(token.String(), 64); err != nil {
+			return true
+		}
+	}
 }
 
 // SplitObject finds the members of an object that is already in canonical form.

@@ -90,6 +90,29 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestOverflowIsJudgedByValue(t *testing.T) {
+	const largest = "1.7976931348623157e+308"
+	for value, legal := range map[string]bool{
+		largest:                           true,
+		"1.7976931348623157e308":          true,
+		"-1.7976931348623158E308":         true, // which rounds down
+		"1e-999":                          true,
+		`"1.7976931348623157e\u002b308"`:  true,
+		`["1e999",17976931348623157e292]`: true,
+		largest + "0":                     false,
+		"-" + largest + "0":               false,
+		"1.7976931348623159e308":          false,
+		"1" + strings.Repeat("0", 309):    false,
+		`[` + largest + `,{"b":1e999}]`:   false,
+	} {
+		data := []byte(`{"a":` + value + `}`)
+		if _, err := wire.ParseObject(data); (err == nil) != legal {
+			t.Errorf("%s: %v", value, err)
+		}
+		checkAgreement(t, data)
+	}
+}
+
 func TestBatchNamesEachBadObject(t *testing.T) {
 	other := sitetest.Key("k2")
 	objects := make([]wire.Object, 300)
