@@ -74,7 +74,8 @@ func (f Faults) Error() string { return errors.Join(f...).Error() }
 func Load(path string) (*Registry, error) {
 	data, err := textfile.Read(path, maxFile)
 	if err != nil {
-		return nil, diag.Hint(diag.Usage.Errorf("reading the registry: %w", err), "give the path of a TOML file of [[source]] entries")
+		return nil, diag.Hint(diag.Usage.Errorf("reading the registry: %w", err),
+			"give the path of a TOML file of [[source]] entries")
 	}
 	l := &loader{path: path, ids: map[string]int{}, urls: map[string]int{}}
 	l.load(data)
@@ -107,7 +108,8 @@ func (l *loader) load(data []byte) {
 		return
 	}
 	top.allow("contact", "interval")
-	if l.Contact = strings.TrimSpace(top.text("contact")); !httpguts.ValidHeaderFieldValue(l.Contact) {
+	l.Contact = strings.TrimSpace(top.text("contact"))
+	if !httpguts.ValidHeaderFieldValue(l.Contact) {
 		top.fail("contact", errors.New("contact must be one line of text"))
 	}
 	interval := top.interval(defaultInterval)
@@ -135,7 +137,8 @@ func (l *loader) source(t *table, interval time.Duration) *Source {
 	s := &Source{
 		ID: t.text("id"), Name: plaintext.Clean(t.text("name"), 200), Interval: t.interval(interval),
 		Disabled: t.flag("disabled"), Private: t.flag("private"), Headers: t.pairs("headers"),
-		Secrets: secret.NewSet(os.LookupEnv), MaxItems: int(typed[int64](t, "max_items", t.values["max_items"], "a number")),
+		Secrets:  secret.NewSet(os.LookupEnv),
+		MaxItems: int(typed[int64](t, "max_items", t.values["max_items"], "a number")),
 	}
 	for _, tag := range t.list("tags") {
 		s.Tags = append(s.Tags, plaintext.Clean(tag, 100))
@@ -162,7 +165,7 @@ func (l *loader) source(t *table, interval time.Duration) *Source {
 		l.urls[key] = t.line("url")
 	}
 	for name, value := range s.Headers {
-		if err := l.header(s, name, value); err != nil {
+		if err := s.setHeader(name, value); err != nil {
 			t.fail("headers", err)
 		}
 	}
@@ -178,7 +181,8 @@ func (l *loader) locate(s *Source, address string) (string, error) {
 		if strings.Contains(address, "${") || strings.HasPrefix(strings.ToLower(address), "www.") {
 			return "", errors.New("url must start with https:// or http://")
 		}
-		if s.Path = filepath.FromSlash(address); !filepath.IsAbs(s.Path) {
+		s.Path = filepath.FromSlash(address)
+		if !filepath.IsAbs(s.Path) {
 			s.Path = filepath.Join(filepath.Dir(l.path), s.Path)
 		}
 		return filepath.Clean(s.Path), nil
@@ -194,20 +198,22 @@ func (l *loader) locate(s *Source, address string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if s.URL, err = links.ParseWeb(expanded); err != nil {
+	s.URL, err = links.ParseWeb(expanded)
+	if err != nil {
 		return "", diag.Hint(fmt.Errorf("url is %w", err), "write https://host/path, or the path of a local file")
 	}
 	return links.RequestKey(s.URL), nil
 }
 
-func (l *loader) header(s *Source, name, value string) (err error) {
+func (s *Source) setHeader(name, value string) (err error) {
 	if !httpguts.ValidHeaderFieldName(name) {
 		return fmt.Errorf("%.40q is not a header name", name)
 	}
 	if s.Disabled {
 		return nil
 	}
-	if s.Headers[name], err = s.Secrets.Expand(value); err == nil && !httpguts.ValidHeaderFieldValue(s.Headers[name]) {
+	s.Headers[name], err = s.Secrets.Expand(value)
+	if err == nil && !httpguts.ValidHeaderFieldValue(s.Headers[name]) {
 		return fmt.Errorf("the value of header %s holds a line break or control character", name)
 	}
 	return err
@@ -224,7 +230,8 @@ func (r *Registry) Doubts() []string {
 		}
 	}
 	if remote && r.Contact == "" {
-		doubts = append(doubts, `there is no contact = "https://…" at the top, so hosts cannot tell who is polling them`)
+		doubts = append(doubts,
+			`there is no contact = "https://…" at the top, so hosts cannot tell who is polling them`)
 	}
 	return doubts
 }

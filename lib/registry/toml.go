@@ -14,6 +14,9 @@ import (
 	"github.com/rsas-feed/rsas/lib/diag"
 )
 
+// ErrOPML is the cause of the fault in a registry that is an OPML file.
+var ErrOPML = errors.New("this is OPML, and a registry is TOML")
+
 type fault struct {
 	line int
 	err  error
@@ -45,11 +48,12 @@ func (l *loader) parse(data []byte) (top *table, sources []*table) {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = syntax.Position()
 		}
-		hint := `strings need plain quotes, as in id = "blog", and each source starts with [[source]]`
+		err = diag.Hint(errors.New(strings.Replace(err.Error(), "toml: ", "invalid TOML: ", 1)),
+			`strings need plain quotes, as in id = "blog", and each source starts with [[source]]`)
 		if bytes.Contains(data, []byte("<opml")) {
-			hint = "convert OPML with rsas-fetch --from-opml"
+			err = diag.Hint(ErrOPML, "convert it first")
 		}
-		l.faults = append(l.faults, fault{line, diag.Hint(errors.New(strings.Replace(err.Error(), "toml: ", "invalid TOML: ", 1)), "%s", hint)})
+		l.faults = append(l.faults, fault{line, err})
 		return nil, nil
 	}
 	lines := keyLines(data)
@@ -131,7 +135,8 @@ func (t *table) allow(known ...string) {
 	for key := range t.values {
 		if !slices.Contains(known, key) {
 			t.fail(key, diag.Hint(fmt.Errorf("unknown key %.40q", key),
-				"the keys here are %s; contact goes at the top, and the rest under a [[source]] line", strings.Join(known, ", ")))
+				"the keys here are %s; contact goes at the top, and the rest under a [[source]] line",
+				strings.Join(known, ", ")))
 		}
 	}
 }

@@ -12,7 +12,8 @@ import (
 var (
 	// secretName matches the names of parameters that plainly hold a secret.
 	secretName = regexp.MustCompile(`(?i)(?:^|[-_.])(?:(?:access|auth|api|feed|private|secret|client|rss|pass)?` +
-		`(?:token|secret)|(?:api|access|auth|secret|private|pass)[-_]?key|passw(?:or)?d|authorization|cookie|signature)$|^(?:auth|pass|pwd|jwt)$`)
+		`(?:token|secret)|(?:api|access|auth|secret|private|pass)[-_]?key|passw(?:or)?d|` +
+		`authorization|cookie|signature)$|^(?:auth|pass|pwd|jwt)$`)
 	// vagueName matches names that hold a secret if the value looks random.
 	vagueName = regexp.MustCompile(`(?i)^(?:key|sig|sid|session(?:_?id)?)$`)
 	parameter = regexp.MustCompile(`[?&]([^=&#?]+)=([^&#]+)`)

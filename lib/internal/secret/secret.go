@@ -37,7 +37,8 @@ func NewSet(lookup func(string) (string, bool)) *Set {
 	s := &Set{lookup: lookup, shown: map[string]string{}}
 	s.replacer = sync.OnceValue(func() *strings.Replacer {
 		var pairs []string
-		for _, value := range slices.SortedFunc(maps.Keys(s.shown), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
+		longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }
+		for _, value := range slices.SortedFunc(maps.Keys(s.shown), longestFirst) {
 			pairs = append(pairs, value, s.shown[value])
 		}
 		return strings.NewReplacer(pairs...)
@@ -67,7 +68,8 @@ func (s *Set) expand(text string, escape func(string) string) (_ string, err err
 	return reference.ReplaceAllStringFunc(text, func(ref string) string {
 		name := ref[2 : len(ref)-1]
 		value, _ := s.lookup(name)
-		if value = strings.TrimSpace(value); value == "" {
+		value = strings.TrimSpace(value)
+		if value == "" {
 			err = diag.Hint(fmt.Errorf("%s is not set", ref), "export %s, or set disabled = true on this source", name)
 			return ref
 		}

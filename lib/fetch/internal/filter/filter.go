@@ -41,7 +41,8 @@ func apply(program *jq.Program, origin, items []byte, allowed time.Duration) ([]
 			if err == nil {
 				_, err = c.Published()
 			}
-			switch n++; {
+			n++
+			switch {
 			case err != nil:
 				return fmt.Errorf("jq gave something other than an item (%w); use select(…) to drop one", err)
 			case c.Empty():
