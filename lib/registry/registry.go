@@ -5,6 +5,7 @@ package registry
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -40,7 +41,7 @@ type Source struct {
 	Tags     []string
 	Interval time.Duration
 	Disabled bool
-	// Filters run in order on each item.
+	// Filters run in order on each item: the source's own jq, then the top-level one.
 	Filters []*jq.Program
 	// MaxItems, unless 0, is the most items that one poll may have.
 	MaxItems int
@@ -107,14 +108,16 @@ func (l *loader) load(data []byte) {
 	if top == nil {
 		return
 	}
-	top.allow("contact", "interval")
+	top.allow("contact", "interval", "jq")
 	l.Contact = strings.TrimSpace(top.text("contact"))
 	if !httpguts.ValidHeaderFieldValue(l.Contact) {
 		top.fail("contact", errors.New("contact must be one line of text"))
 	}
-	interval := top.interval(defaultInterval)
+	interval, everywhere := top.interval(defaultInterval), top.filters()
 	for _, t := range tables {
-		l.Sources = append(l.Sources, l.source(t, interval))
+		s := l.source(t, interval)
+		s.Filters = append(s.Filters, everywhere...)
+		l.Sources = append(l.Sources, s)
 	}
 	if len(l.Sources) == 0 && len(l.faults) == 0 {
 		top.fail("", diag.Hint(errors.New("there are no sources"), "add a [[source]] entry with an id and a url"))
@@ -132,13 +135,36 @@ func (t *table) interval(fallback time.Duration) time.Duration {
 	return d
 }
 
+// filters returns the table's jq, if it has one.
+func (t *table) filters() []*jq.Program {
+	text := t.text("jq")
+	if strings.TrimSpace(text) == "" {
+		return nil
+	}
+	program, err := jq.Compile(text)
+	if err != nil {
+		t.fail("jq", fmt.Errorf("bad jq: %w", err))
+	}
+	return []*jq.Program{program}
+}
+
+// maxItems returns 0 if the table sets no limit.
+func (t *table) maxItems() int {
+	value, given := t.values["max_items"]
+	n, _ := value.(int64)
+	if given && n < 1 {
+		t.fail("max_items", errors.New("max_items must be a whole number from 1 up, without quotes"))
+	}
+	return int(min(n, math.MaxInt32))
+}
+
 func (l *loader) source(t *table, interval time.Duration) *Source {
 	t.allow("id", "url", "name", "tags", "jq", "headers", "interval", "disabled", "private", "max_items")
 	s := &Source{
 		ID: t.text("id"), Name: plaintext.Clean(t.text("name"), 200), Interval: t.interval(interval),
 		Disabled: t.flag("disabled"), Private: t.flag("private"), Headers: t.pairs("headers"),
-		Secrets:  secret.NewSet(os.LookupEnv),
-		MaxItems: int(typed[int64](t, "max_items", t.values["max_items"], "a number")),
+		Secrets: secret.NewSet(os.LookupEnv),
+		Filters: t.filters(), MaxItems: t.maxItems(),
 	}
 	for _, tag := range t.list("tags") {
 		s.Tags = append(s.Tags, plaintext.Clean(tag, 100))
@@ -149,13 +175,6 @@ func (l *loader) source(t *table, interval time.Duration) *Source {
 		t.fail("id", fmt.Errorf("duplicate id %q, first used on line %d", s.ID, line))
 	} else {
 		l.ids[strings.ToLower(s.ID)] = t.line("id")
-	}
-	if program := t.text("jq"); program != "" {
-		compiled, err := jq.Compile(program)
-		if err != nil {
-			t.fail("jq", fmt.Errorf("bad jq: %w", err))
-		}
-		s.Filters = append(s.Filters, compiled)
 	}
 	if key, err := l.locate(s, strings.TrimSpace(t.text("url"))); err != nil {
 		t.fail("url", err)

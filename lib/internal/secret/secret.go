@@ -4,6 +4,7 @@ package secret
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -102,6 +103,15 @@ func (s *Set) remember(value, ref string) {
 
 // Empty reports whether no value has been handed out.
 func (s *Set) Empty() bool { return len(s.shown) == 0 }
+
+// Fingerprint differs between sets that could redact one text differently. It
+// is "" for a set with no secrets.
+func (s *Set) Fingerprint() string {
+	if s.Empty() {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", s.shown)))
+}
 
 // Redact replaces each value in text, as it is or as URLs and HTML usually
 // escape it, by its reference.
