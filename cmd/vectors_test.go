@@ -50,7 +50,8 @@ func runVectors(t *testing.T, readSite, readDocument string) {
 			}
 			command := fmt.Sprintf(readSite, "site")
 			if files["document.json"] != "" {
-				if command = readDocument; command == "" {
+				command = readDocument
+				if command == "" {
 					return
 				}
 			}
@@ -59,7 +60,8 @@ func runVectors(t *testing.T, readSite, readDocument string) {
 				got.status = 1 // to rsas-verify, a bad pin is bad usage
 			}
 			if got.status != statusOf[v.Result] || lineCount(got.stdout) != v.Records {
-				t.Errorf("exit %d with %d records, want %s with %d\n%s", got.status, lineCount(got.stdout), v.Result, v.Records, got.stderr)
+				t.Errorf("exit %d with %d records, want %s with %d\n%s", got.status, lineCount(got.stdout), v.Result, v.Records,
+					got.stderr)
 			}
 		})
 	}
@@ -67,7 +69,8 @@ func runVectors(t *testing.T, readSite, readDocument string) {
 
 func TestVerifyOnVectors(t *testing.T) {
 	t.Parallel()
-	runVectors(t, `rsas-verify --pin pins --state state ${MAX_AGE:+--max-age "${MAX_AGE}s"} %s`, "rsas-verify --pin pins < document.json")
+	runVectors(t, `rsas-verify --pin pins --state state ${MAX_AGE:+--max-age "${MAX_AGE}s"} %s`,
+		"rsas-verify --pin pins < document.json")
 }
 
 func TestNodeConsumerOnVectors(t *testing.T) {
@@ -87,7 +90,8 @@ func TestNodeConsumerFollowsOurSite(t *testing.T) {
 
 	got := w.sh(`rsas-publish "$REPO/examples/feeds.toml" public k1.key; ` + follow)
 	got += w.sh(items(0, 150) + pack + "; " + follow)
-	got += w.sh("rsas-pack --rotate k1.pub --site public --key k2.key >&2; " + items(150, 160) + strings.ReplaceAll(pack, "k1", "k2") + "; " + follow)
+	got += w.sh("rsas-pack --rotate k1.pub --site public --key k2.key >&2; " + items(150, 160) +
+		strings.ReplaceAll(pack, "k1", "k2") + "; " + follow)
 	if want := w.sh("rsas-verify --pin pins public"); got != want || lineCount(got) != 164 {
 		t.Errorf("the consumer printed %d lines, which differ from rsas-verify's %d", lineCount(got), lineCount(want))
 	}
@@ -115,7 +119,8 @@ func TestOutputFitsSchemas(t *testing.T) {
 			t.Errorf("%s: %v", file, err)
 		}
 	}
-	for _, name := range []string{"record-without-id", "withdrawal-with-text", "base64-trailing-bits", "link-not-http", "time-with-offset"} {
+	for _, name := range []string{"record-without-id", "withdrawal-with-text", "base64-trailing-bits", "link-not-http",
+		"time-with-offset"} {
 		if validate("head", filepath.Join(repo, "spec/vectors", name, "site/rsas/feed.json")) == nil {
 			t.Errorf("the schemas accept the vector %s", name)
 		}

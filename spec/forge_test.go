@@ -61,7 +61,8 @@ func with(d doc, changes doc) doc {
 var null = jsontext.Value("null")
 
 func record(key keys.Private, n int, changes doc) doc {
-	return sign(key, with(doc{"rsas": "0.1", "type": "record", "id": fmt.Sprint("i", n), "rev": 1, "source": "s", "observed_at": signedAt}, changes))
+	return sign(key, with(doc{"rsas": "0.1", "type": "record", "id": fmt.Sprint("i", n), "rev": 1, "source": "s",
+		"observed_at": signedAt}, changes))
 }
 
 func records(key keys.Private, from, to int) (all []doc) {
@@ -117,8 +118,10 @@ func (s site) head() doc {
 	newest := slices.Clone(s.all[first:])
 	slices.Reverse(newest)
 	d := doc{
-		"rsas": "0.1", "type": "head", "generated_at": signedAt, "cadence_seconds": 3600, "count": len(s.all), "records": newest,
-		"prev_chain": chain(s.all[:first]), "chain": chain(s.all), "current_archive": fmt.Sprintf("archive/%05d.json", s.last()),
+		"rsas": "0.1", "type": "head", "generated_at": signedAt, "cadence_seconds": 3600, "count": len(s.all),
+		"records":    newest,
+		"prev_chain": chain(s.all[:first]), "chain": chain(s.all),
+		"current_archive": fmt.Sprintf("archive/%05d.json", s.last()),
 	}
 	if s.key.Public.Kid == "k2" {
 		d["former_keys"] = []doc{{"kid": "k1", "key": k1.Public.Value()}}
@@ -141,7 +144,8 @@ func (s site) files(replaced ...string) files {
 		all[pageFile(n)] = text(key, s.page(n))
 	}
 	for i := 0; i < len(replaced); i += 2 {
-		if all[replaced[i]] = replaced[i+1]; replaced[i+1] == "-" {
+		all[replaced[i]] = replaced[i+1]
+		if replaced[i+1] == "-" {
 			delete(all, replaced[i])
 		}
 	}

@@ -42,7 +42,8 @@ type padding struct {
 type vectors []*vector
 
 func (all *vectors) add(rule, name, result string, delivered int, site files) *vector {
-	v := &vector{Name: name, Rule: rule, Result: result, Records: delivered, Pins: []string{k1.Public.String()}, site: site}
+	v := &vector{Name: name, Rule: rule, Result: result, Records: delivered, Pins: []string{k1.Public.String()},
+		site: site}
 	*all = append(*all, v)
 	return v
 }
@@ -71,20 +72,24 @@ func (all *vectors) values() {
 	for name, data := range respelled {
 		v := jsontext.Value(data)
 		_ = v.Indent()
-		respelled[name] = strings.NewReplacer(`"rev": 1,`, `"rev": 1.0e0,`, "Item", `\u0049tem`, "archive/", `archive\/`, "\n", "\r\n").Replace(string(v))
+		respelled[name] = strings.NewReplacer(`"rev": 1,`, `"rev": 1.0e0,`, "Item", `\u0049tem`, "archive/", `archive\/`,
+			"\n", "\r\n").Replace(string(v))
 	}
 	all.good("V1", "plain", 4, s.files())
 	all.good("V1", "empty", 0, site{[]doc{}, 3, k1}.files())
 	all.good("V1", "respelled", 4, respelled)
-	all.good("V1", "awkward-json", 1, one(doc{"title": "\u2028\x7f\"\\<é😀", "\U0001F600": 1e21, "\ufb33": 1e-7, "10": 0.1, "9": -1}))
+	all.good("V1", "awkward-json", 1,
+		one(doc{"title": "\u2028\x7f\"\\<é😀", "\U0001F600": 1e21, "\ufb33": 1e-7, "10": 0.1, "9": -1}))
 	replacement := small(record(k1, 0, doc{"title": "\ufffd"}))
 	all.bad("V1", "invalid-utf8", replacement.edited(headFile, "\ufffd", "\xff"))
 	all.bad("V1", "lone-surrogate", replacement.edited(headFile, "\ufffd", `\ud800`))
-	all.bad("V1", "number-overflow", small(record(k1, 0, doc{"x": 1.7976931348623157e308})).edited(headFile, "1.7976931348623157e+308", "1e999"))
+	all.bad("V1", "number-overflow", small(record(k1, 0, doc{"x": 1.7976931348623157e308})).
+		edited(headFile, "1.7976931348623157e+308", "1e999"))
 	all.bad("V1", "not-an-object", s.files(headFile, "["+s.files()[headFile]+"]"))
 
 	all.bad("V2", "duplicate-name", s.edited(headFile, `"count":4`, `"count":3,"count":4`))
-	all.bad("V2", "duplicate-name-escaped", s.edited(pageFile(0), `"title":"Item 1"`, `"\u0074itle":"Forged","title":"Item 1"`))
+	all.bad("V2", "duplicate-name-escaped",
+		s.edited(pageFile(0), `"title":"Item 1"`, `"\u0074itle":"Forged","title":"Item 1"`))
 	all.good("V2", "case-variant-signed", 1, one(doc{"title": "Real", "TITLE": 7, "Sig": "x", "Withdrawn": true}))
 	all.bad("V2", "case-variant-added", s.edited(headFile, `"count":4`, `"count":4,"COUNT":3`))
 	all.bad("V2", "case-variant-in-place", one(doc{"source": nil, "Source": "s"}))
@@ -137,15 +142,18 @@ func (all *vectors) signatures() {
 
 	sig := sign(k1, s.head())["sig"].(string)
 	all.bad("V7", "malleable-head-signature", s.edited(headFile, sig, malleate(sig)))
-	all.bad("V7", "malleable-record-signature", small(with(s.all[0], doc{"sig": malleate(s.all[0]["sig"].(string))})).files())
+	all.bad("V7", "malleable-record-signature", small(with(s.all[0], doc{"sig": malleate(s.all[0]["sig"].(string))})).
+		files())
 
 	// With the identity as key, R the identity and S zero is a signature of anything.
 	identity := append([]byte{1}, make([]byte, 31)...)
 	anything := func(d doc) string {
-		return canonical(with(d, doc{"kid": "k1", "sig": keys.Encode(append(slices.Clone(identity), make([]byte, 32)...))})) + "\n"
+		return canonical(with(d, doc{"kid": "k1",
+			"sig": keys.Encode(append(slices.Clone(identity), make([]byte, 32)...))})) + "\n"
 	}
 	empty := site{[]doc{}, 3, k1}
-	all.bad("V8", "small-order-pin", files{headFile: anything(empty.head()), pageFile(0): anything(empty.page(0))}).pin("kid k1 ed25519:" + keys.Encode(identity))
+	all.bad("V8", "small-order-pin", files{headFile: anything(empty.head()), pageFile(0): anything(empty.page(0))}).
+		pin("kid k1 ed25519:" + keys.Encode(identity))
 	for name, key := range map[string]string{
 		"small-order-former-key":   "c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac037a",
 		"non-canonical-former-key": "f0ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f",
@@ -160,10 +168,12 @@ func (all *vectors) signatures() {
 	all.bad("V9", "unknown-version", s.withHead(doc{"rsas": "0.2"}))
 
 	discovery := doc{
-		"rsas": "0.1", "type": "discovery", "title": "Test", "feed": "../rsas/feed.json", "spec": "../spec/RSAS-0.1.md", "page_size": 3,
-		"keys": []doc{{"kid": "k1", "key": k1.Public.Value(), "status": "active"}},
+		"rsas": "0.1", "type": "discovery", "title": "Test", "feed": "../rsas/feed.json", "spec": "../spec/RSAS-0.1.md",
+		"page_size": 3,
+		"keys":      []doc{{"kid": "k1", "key": k1.Public.Value(), "status": "active"}},
 	}
-	sources := text(k1, doc{"rsas": "0.1", "type": "sources", "generated_at": signedAt, "sources": []doc{{"id": "s", "status": "failing"}}})
+	sources := text(k1, doc{"rsas": "0.1", "type": "sources", "generated_at": signedAt,
+		"sources": []doc{{"id": "s", "status": "failing"}}})
 	all.good("V6", "document-record", 1, nil).document = canonical(s.all[0]) + "\n"
 	all.good("V6", "document-discovery", 1, nil).document = text(k1, discovery)
 	all.good("V6", "document-sources", 1, nil).document = sources
@@ -173,12 +183,14 @@ func (all *vectors) signatures() {
 
 func (all *vectors) archives() {
 	s, r := small(), records(k1, 0, 4)
-	all.good("V10", "text-at-limits", 1, one(doc{"title": strings.Repeat("😀", 500), "summary": strings.Repeat("😀", 300), "link": "HTTP://example.org/"}))
+	all.good("V10", "text-at-limits", 1, one(doc{"title": strings.Repeat("😀", 500), "summary": strings.Repeat("😀", 300),
+		"link": "HTTP://example.org/"}))
 	all.bad("V10", "title-too-long", one(doc{"title": strings.Repeat("x", 501)}))
 	all.bad("V10", "summary-too-long", one(doc{"summary": strings.Repeat("x", 301)}))
 	all.bad("V10", "link-not-http", one(doc{"link": "javascript:alert(1)"}))
 	all.good("V11", "withdrawal", 2, small(r[0], record(k1, 0, doc{"rev": 2, "withdrawn": true})).files())
-	all.bad("V11", "withdrawal-with-text", small(r[0], record(k1, 0, doc{"rev": 2, "withdrawn": true, "title": "Gone"})).files())
+	all.bad("V11", "withdrawal-with-text", small(r[0], record(k1, 0, doc{"rev": 2, "withdrawn": true, "title": "Gone"})).
+		files())
 
 	all.bad("V12", "record-dropped", s.withPage(0, doc{"records": []doc{r[0], r[2]}}))
 	all.bad("V12", "records-reordered", s.withPage(0, doc{"records": []doc{r[1], r[0], r[2]}}))
@@ -186,7 +198,8 @@ func (all *vectors) archives() {
 	all.bad("V12", "head-oldest-first", s.withHead(doc{"records": r}))
 	offset := doc{"prev_chain": chain(r[:1]), "chain": chain([]doc{r[0], r[1]})}
 	shifted := small(r[1])
-	all.bad("V12", "chain-not-from-zero", files{headFile: text(k1, with(shifted.head(), offset)), pageFile(0): text(k1, with(shifted.page(0), offset))})
+	all.bad("V12", "chain-not-from-zero",
+		files{headFile: text(k1, with(shifted.head(), offset)), pageFile(0): text(k1, with(shifted.page(0), offset))})
 
 	pages := s.files()
 	all.bad("V13", "pages-reordered", s.files(pageFile(0), pages[pageFile(1)], pageFile(1), pages[pageFile(0)]))
@@ -200,9 +213,11 @@ func (all *vectors) archives() {
 	all.bad("V14", "page-overfull", overfull.files())
 
 	seven := small(records(k1, 0, 7)...)
-	all.bad("V15", "page-dropped", seven.files(headFile, text(k1, with(seven.head(), doc{"current_archive": "archive/00001.json"})),
-		pageFile(1), text(k1, with(seven.page(2), doc{"page": 1, "prev_archive": "00000.json"})), pageFile(2), "-"))
-	long, forked := large(records(k1, 0, 165)), large(slices.Concat([]doc{record(k1, 0, doc{"title": "Other"})}, records(k1, 1, 165)))
+	all.bad("V15", "page-dropped",
+		seven.files(headFile, text(k1, with(seven.head(), doc{"current_archive": "archive/00001.json"})),
+			pageFile(1), text(k1, with(seven.page(2), doc{"page": 1, "prev_archive": "00000.json"})), pageFile(2), "-"))
+	long, forked := large(records(k1, 0, 165)),
+		large(slices.Concat([]doc{record(k1, 0, doc{"title": "Other"})}, records(k1, 1, 165)))
 	all.good("V15", "beyond-the-head", 165, long.files())
 	all.bad("V15", "page-of-another-history", long.files(pageFile(0), forked.files()[pageFile(0)]))
 
@@ -210,7 +225,8 @@ func (all *vectors) archives() {
 	all.bad("V16", "count-absurd", s.withHead(doc{"count": 1<<53 - 1}))
 	all.bad("V17", "count-absurd-with-full-head", files{headFile: text(k1, with(long.head(), doc{"count": 1 << 50}))})
 	all.bad("V17", "last-page-absurd", s.withHead(doc{"current_archive": "archive/99999999999.json"}))
-	all.bad("V17", "last-page-on-another-host", s.withHead(doc{"current_archive": "https://example.invalid/archive/00001.json"}))
+	all.bad("V17", "last-page-on-another-host",
+		s.withHead(doc{"current_archive": "https://example.invalid/archive/00001.json"}))
 	all.bad("V17", "last-page-misspelled", s.withHead(doc{"current_archive": "archive/000001.json"}))
 	all.good("V18", "last-page-frozen", 3, small(r[:3]...).files())
 	all.bad("V18", "last-page-too-early", s.withHead(doc{"current_archive": "archive/00000.json"}))
@@ -238,7 +254,8 @@ func (all *vectors) trust() {
 	five := small(records(k1, 0, 5)...)
 	all.good("V21", "thief-extends-open-page", 4, s.rotated().files(pageFile(1), five.files()[pageFile(1)])).pin(pin2)
 	all.bad("V21", "thief-signs-head", five.files()).pin(pin2)
-	all.bad("V22", "thief-signs-head-while-still-pinned", five.files()).pin(k1.Public.String(), pin2).after(s.rotated().files())
+	all.bad("V22", "thief-signs-head-while-still-pinned", five.files()).pin(k1.Public.String(), pin2).
+		after(s.rotated().files())
 	all.good("V22", "cached-head-from-before-rotation", 0, s.files()).pin(k1.Public.String(), pin2).after(mixed.files())
 }
 
@@ -251,7 +268,8 @@ func (all *vectors) following() {
 	all.good("V23", "page-is-html", 4, s.files(pageFile(1), "<!DOCTYPE html><title>Not found</title>\n"))
 	all.good("V23", "page-cut-short", 4, s.files(pageFile(1), s.files()[pageFile(1)][:200]))
 	all.add("V23", "page-missing-beyond-the-head", "unavailable", 0, long.files(pageFile(1), "-"))
-	all.add("V23", "page-old-beyond-the-head", "unavailable", 0, long.files(pageFile(0), large(long.all[:2]).files()[pageFile(0)]))
+	all.add("V23", "page-old-beyond-the-head", "unavailable", 0,
+		long.files(pageFile(0), large(long.all[:2]).files()[pageFile(0)]))
 	all.add("V23", "head-empty", "unavailable", 0, s.files(headFile, ""))
 	all.add("V23", "head-is-html", "unavailable", 0, s.files(headFile, "\n<html></html>\n"))
 
@@ -264,7 +282,8 @@ func (all *vectors) following() {
 	all.add("V24", "rewritten", "rewritten", 0, small(forkedAt(3, 4)...).files()).after(s.files())
 	all.add("V24", "rewritten-and-extended", "rewritten", 0, small(forkedAt(0, 7)...).files()).after(s.files())
 	all.add("V24", "rewritten-and-shortened", "rewritten", 0, small(forkedAt(1, 2)...).files()).after(s.files())
-	all.add("V24", "rewritten-beyond-the-head", "rewritten", 0, large(forkedAt(1, 165)).files()).after(large(long.all[:2]).files())
+	all.add("V24", "rewritten-beyond-the-head", "rewritten", 0, large(forkedAt(1, 165)).files()).
+		after(large(long.all[:2]).files())
 	all.add("V25", "stale", "stale", 4, s.files()).JudgeAge = true
 	all.add("V25", "dated-ahead", "stale", 4, s.withHead(doc{"generated_at": "2200-01-01T00:00:00Z"})).JudgeAge = true
 }

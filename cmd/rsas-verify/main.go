@@ -67,7 +67,8 @@ func run(c *cli.Command) error {
 		}
 	}
 	if len(*pins) == 0 {
-		return diag.Hint(diag.Usage.Errorf("--pin is required"), "obtain the publisher's key line out of band; nothing can be verified without it")
+		return diag.Hint(diag.Usage.Errorf("--pin is required"),
+			"obtain the publisher's key line out of band; nothing can be verified without it")
 	}
 	trusted, err := keys.LoadPins(*pins...)
 	if err != nil {
@@ -75,7 +76,8 @@ func run(c *cli.Command) error {
 	}
 	f.Pins = wire.NewKeyring(trusted...)
 	if *program != "" {
-		if f.JQ, err = verify.CompileJQ(*program); err != nil {
+		f.JQ, err = verify.CompileJQ(*program)
+		if err != nil {
 			return c.Usagef("--jq: %v", err)
 		}
 	}
@@ -83,9 +85,10 @@ func run(c *cli.Command) error {
 		return runFilter(c, &f)
 	}
 
+	f.Since, err = strconv.ParseInt(*since, 10, 64)
 	if strings.EqualFold(*since, "now") {
 		f.Since = verify.Now
-	} else if f.Since, err = strconv.ParseInt(*since, 10, 64); err != nil || f.Since < 0 {
+	} else if err != nil || f.Since < 0 {
 		return c.Usagef("--since takes a position, counted from 0, or \"now\"")
 	}
 	if !httpguts.ValidHeaderFieldValue(f.Contact) {

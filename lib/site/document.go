@@ -53,7 +53,8 @@ func load(f File, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	// Hosts answer 200 with a page of their own, or with nothing, around a deploy.
-	switch start = bytes.TrimLeft(start, "\ufeff \t\r\n"); {
+	start = bytes.TrimLeft(start, "\ufeff \t\r\n")
+	switch {
 	case len(start) == 0 && size < 512:
 		return nil, diag.Unavailable.Errorf("the file is empty")
 	case len(start) > 0 && start[0] == '<':

@@ -114,7 +114,8 @@ func walk[T any](r Route, decode decoder, work func(*Page) (T, error), visit fun
 		}
 		at = s.page.Next()
 		if !s.page.Frozen && (s.number < r.Last || at.Position < r.Head.Count()) {
-			return &PageError{s.number, diag.Unavailable.Errorf("an old copy, which ends at position %d of %d", at.Position, r.Head.Count())}
+			return &PageError{s.number, diag.Unavailable.Errorf("an old copy, which ends at position %d of %d", at.Position,
+				r.Head.Count())}
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 type catchUp struct {
 	*run
 	head    *site.Head
-	anchors []anchor
+	earlier []earlierHead
 	from    int64
 	// need is the earliest position that must be hashed into the head's chain.
 	need int64
@@ -36,7 +36,7 @@ func (r *run) keptPages() site.Dir {
 
 func (c *catchUp) gather() error {
 	c.need, c.nextPage = c.from, max(c.head.LastPage, c.state.Page)
-	for _, a := range c.anchors {
+	for _, a := range c.earlier {
 		c.need = min(c.need, a.Count())
 	}
 	// The head's own records are enough, except for an audit: a first reading
@@ -67,13 +67,15 @@ func (c *catchUp) gather() error {
 		case onPage && diag.StatusOf(err) == diag.Unavailable:
 			// Only this page can be at fault: it was cut short. The other copies stay.
 			path := wire.PagePath(failed.Page)
-			if store.forget(path); !store.usedCopy(path) {
+			store.forget(path)
+			if !store.usedCopy(path) {
 				return err
 			}
 			distrusted[path] = true
 		default:
 			// Any copy may be at fault. Judge the site only by what it serves now.
-			if store.forget(""); !store.usedCopy("") {
+			store.forget("")
+			if !store.usedCopy("") {
 				return err
 			}
 			copies = nil
@@ -106,9 +108,10 @@ func (c *catchUp) walk(store site.Store, start *int64) error {
 	}
 	c.batch = spool.New(batchMemory)
 	c.mirror.discard()
-	route := site.Route{Store: store, Head: c.head, From: site.Anywhere(*start), Last: c.head.LastPage, Ring: c.head.Ring(c.Pins), Audit: true}
+	route := site.Route{Store: store, Head: c.head, From: site.Anywhere(*start), Last: c.head.LastPage,
+		Ring: c.head.Ring(c.Pins), Audit: true}
 	reached := c.need
-	var fork *anchor
+	var fork *earlierHead
 	forkProven := false
 	err := site.Walk(route, func(p *site.Page) ([]byte, error) {
 		return c.format(p.Cut(c.from, c.head.Count()))
@@ -117,9 +120,9 @@ func (c *catchUp) walk(store site.Store, start *int64) error {
 			*start = min(*start-1, int64(float64(*start)*float64(c.need)/float64(p.First)))
 			return errTooLate
 		}
-		for i, a := range c.anchors {
+		for i, a := range c.earlier {
 			if fork == nil && !site.Agree(p.Cut(0, c.head.Count()), a.Span) {
-				fork, forkProven = &c.anchors[i], p.Signer.Same(c.head.Signer)
+				fork, forkProven = &c.earlier[i], p.Signer.Same(c.head.Signer)
 			}
 		}
 		reached = max(reached, p.End())

@@ -30,7 +30,7 @@ func Format(dst, object []byte, program *jq.Program, position any) ([]byte, erro
 		dst = append(append(dst, line...), '\n')
 		return nil
 	}, position)
-	return dst, diag.Hint(err, "make --jq cope with every record: a withdrawal has no title, and most members are optional")
+	return dst, diag.Hint(err, "the program must cope with every record: a withdrawal has no title, and most members are optional")
 }
 
 func (r *run) format(s wire.Span) (text []byte, err error) {
@@ -41,7 +41,8 @@ func (r *run) format(s wire.Span) (text []byte, err error) {
 	text = make([]byte, 0, size)
 	for i := range s.Records {
 		position := int(s.First) + i
-		if text, err = Format(text, s.Records[i].Bytes, r.JQ, position); err != nil {
+		text, err = Format(text, s.Records[i].Bytes, r.JQ, position)
+		if err != nil {
 			return nil, fmt.Errorf("record at position %d: %w", position, err)
 		}
 	}

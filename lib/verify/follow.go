@@ -69,7 +69,8 @@ func (f Follower) Run(out io.Writer) (err error) {
 	if r.now == nil {
 		r.now, r.sleep = time.Now, time.Sleep
 	}
-	if r.site, err = r.locate(); err != nil {
+	r.site, err = r.locate()
+	if err != nil {
 		return err
 	}
 	if err := r.readExtends(); err != nil {
@@ -81,13 +82,15 @@ func (f Follower) Run(out io.Writer) (err error) {
 			return err
 		}
 		defer unlock()
-		if r.state, r.held, err = loadState(r.State); err != nil {
+		r.state, r.held, err = loadState(r.State)
+		if err != nil {
 			return err
 		}
 		r.next = r.state
 	}
 	if r.Mirror != "" {
-		if r.mirror, err = r.openMirror(); err != nil {
+		r.mirror, err = r.openMirror()
+		if err != nil {
 			return err
 		}
 		defer r.mirror.close()
@@ -110,15 +113,18 @@ func (r *run) verify() (*catchUp, error) {
 	}
 	c := &catchUp{run: r, head: head, from: r.state.Position}
 	if r.held == nil {
-		if c.from = r.Since; r.Since == Now {
+		c.from = r.Since
+		if r.Since == Now {
 			c.from = head.Count()
 		}
 	}
 	if c.from > head.Count() {
-		return nil, diag.Hint(diag.Unavailable.Errorf("--since is %d, but the site has only %s", c.from, diag.Count(head.Count(), "record")),
+		return nil, diag.Hint(diag.Unavailable.Errorf("cannot start at position %d: the site has only %s", c.from,
+			diag.Count(head.Count(), "record")),
 			"positions count from 0; a cache may be serving an old head")
 	}
-	if c.anchors, err = r.anchors(head); err != nil {
+	c.earlier, err = r.earlierHeads(head)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.gather(); err != nil {

@@ -29,12 +29,14 @@ func TestRequestsAreFew(t *testing.T) {
 
 	w.clock = w.clock.Add(9 * time.Minute)
 	w.set(func(_ http.ResponseWriter, r *http.Request, _ string) bool {
-		if r.Header.Get("If-None-Match") == "" || r.UserAgent() != "rsas-verify/0.1.0" || r.Header.Get("Accept-Encoding") != "gzip" {
+		if r.Header.Get("If-None-Match") == "" || r.UserAgent() != "rsas-verify/0.1.0" ||
+			r.Header.Get("Accept-Encoding") != "gzip" {
 			t.Errorf("headers: %v", r.Header)
 		}
 		return false
 	})
-	if w.expect(0, 0, "feed", "0 new records"); w.slept != time.Minute {
+	w.expect(0, 0, "feed", "0 new records")
+	if w.slept != time.Minute {
 		t.Errorf("waited %s for the cadence", w.slept)
 	}
 	w.set(nil)
@@ -44,7 +46,8 @@ func TestRequestsAreFew(t *testing.T) {
 	w.hourly(100)
 	got += w.expect(0, 100, "feed", "").out
 	w.hourly(120)
-	if got += w.expect(0, 120, "00006 00007 00008 feed", "").out; got != w.site.Records() {
+	got += w.expect(0, 120, "00006 00007 00008 feed", "").out
+	if got != w.site.Records() {
 		t.Error("what was delivered is not the archive")
 	}
 }
@@ -71,7 +74,8 @@ func TestInterruptedCatchUpDownloadsPagesOnce(t *testing.T) {
 }
 
 func TestSpoiledDownloadsAreFetchedAgain(t *testing.T) {
-	for _, spoil := range []func(string) string{func(s string) string { return s[:400] }, strings.NewReplacer("Item", "Fake").Replace} {
+	for _, spoil := range []func(string) string{func(s string) string { return s[:400] },
+		strings.NewReplacer("Item", "Fake").Replace} {
 		w := newWorld(t, 20)
 		w.hourly(150)
 		page := spoil(sitetest.Files(t, w.site.Site)[wire.PagePath(1)])
@@ -133,7 +137,8 @@ func TestRewrittenPastKeepsEvidence(t *testing.T) {
 		for range 2 {
 			w.expect(diag.Rewritten, 0, "*", "evidence-130")
 		}
-		want := map[string]string{"held.json": held[wire.HeadPath], "offered.json": sitetest.Files(t, fork.Site)[wire.HeadPath]}
+		want := map[string]string{"held.json": held[wire.HeadPath],
+			"offered.json": sitetest.Files(t, fork.Site)[wire.HeadPath]}
 		if !maps.Equal(sitetest.Files(t, filepath.Join(w.State, "evidence-130")), want) {
 			t.Errorf("fork of %d: the evidence is not the two heads", length)
 		}
@@ -145,7 +150,8 @@ func TestDamagedStateIsAnError(t *testing.T) {
 	w.hourly(2)
 	w.expect(0, 2, "*", "")
 	good := sitetest.Files(t, w.State)[stateFile]
-	for _, bad := range []string{"", "{}", good[:len(good)/2], strings.Replace(good, `"position":2`, `"position":1`, 1), strings.Replace(good, "Item", "Iten", 1)} {
+	for _, bad := range []string{"", "{}", good[:len(good)/2], strings.Replace(good, `"position":2`, `"position":1`, 1),
+		strings.Replace(good, "Item", "Iten", 1)} {
 		sitetest.WriteFiles(t, w.State, map[string]string{stateFile: bad})
 		w.expect(diag.Failed, 0, "", "is damaged")
 	}
@@ -154,7 +160,7 @@ func TestDamagedStateIsAnError(t *testing.T) {
 	sitetest.WriteFiles(t, w.State, map[string]string{stateFile: good})
 	unlock, err := lockState(w.State)
 	sitetest.Check(t, err)
-	w.expect(diag.Unavailable, 0, "", "another rsas-verify")
+	w.expect(diag.Unavailable, 0, "", "another run")
 	unlock()
 
 	other := sitetest.Unmade(t)
@@ -227,7 +233,8 @@ func TestMirror(t *testing.T) {
 
 	// Without a state the mirror is audited, mended, and never taken back.
 	w.State = ""
-	sitetest.WriteFiles(t, w.Mirror, map[string]string{wire.PagePath(0): strings.Replace(old[wire.PagePath(0)], "Item", "Iten", 1)})
+	sitetest.WriteFiles(t, w.Mirror,
+		map[string]string{wire.PagePath(0): strings.Replace(old[wire.PagePath(0)], "Item", "Iten", 1)})
 	w.expect(0, 125, "*", "")
 	same()
 	sitetest.Check(t, os.Remove(site.Dir(w.Mirror).Path(wire.PagePath(1))))
@@ -238,7 +245,8 @@ func TestMirror(t *testing.T) {
 	same()
 
 	w.site.Site = site.Dir(w.Mirror)
-	if w.site.Add(1); strings.Count(w.site.Records(), "\n") != 126 {
+	w.site.Add(1)
+	if strings.Count(w.site.Records(), "\n") != 126 {
 		t.Error("the mirror cannot be published from")
 	}
 }

@@ -119,8 +119,10 @@ func (w *world) poll() outcome {
 func (w *world) expect(status diag.Status, records int, requests, message string) outcome {
 	w.t.Helper()
 	o := w.poll()
-	if n := strings.Count(o.out, "\n"); o.status != status || n != records || requests != "*" && o.requests != requests || !strings.Contains(o.messages, message) {
-		w.t.Fatalf("exit %d with %d records after requests %q; want %d, %d, %q and %q\n%s", o.status, n, o.requests, status, records, requests, message, o.messages)
+	if n := strings.Count(o.out, "\n"); o.status != status || n != records || requests != "*" && o.requests != requests ||
+		!strings.Contains(o.messages, message) {
+		w.t.Fatalf("exit %d with %d records after requests %q; want %d, %d, %q and %q\n%s", o.status, n, o.requests, status,
+			records, requests, message, o.messages)
 	}
 	return o
 }

@@ -19,7 +19,8 @@ func (r *run) poll() (*site.Head, error) {
 	ring, trusted := r.Pins, false
 	if r.held != nil {
 		_, err := r.Pins.Verify(r.held.Object)
-		if trusted = err == nil; trusted {
+		trusted = err == nil
+		if trusted {
 			ring = r.held.Ring(r.Pins)
 		}
 	}
@@ -41,27 +42,29 @@ func (r *run) poll() (*site.Head, error) {
 	held := r.held
 	if held.Retires(head.Signer) {
 		if !trusted || head.Count() > held.Count() || !site.Agree(head.Span, held.Span) {
-			return nil, diag.Hint(fmt.Errorf("%s is signed by key %q, which the publisher has retired", wire.HeadPath, head.Signer.Kid),
+			return nil, diag.Hint(fmt.Errorf("%s is signed by key %q, which the publisher has retired", wire.HeadPath,
+				head.Signer.Kid),
 				"pin only key %q; if this lasts, the old key may have been stolen", held.Signer.Kid)
 		}
 		return held, nil // a cache's copy from before the rotation
 	}
 	if !held.Signer.Same(head.Signer) && !head.Retires(held.Signer) {
-		return nil, diag.Hint(diag.Usage.Errorf("the state in %s follows another publication, signed by %s", r.State, held.Signer),
-			"give each publication its own --state directory")
+		return nil, diag.Hint(diag.Usage.Errorf("the state in %s follows another publication, signed by %s", r.State,
+			held.Signer),
+			"give each publication its own state directory")
 	}
 	if contradicts(head, held, r.state.HeadAhead) {
-		return nil, r.rewritten(head, r.heldAnchor())
+		return nil, r.rewritten(head, r.heldHead())
 	}
 
 	later := head.GeneratedAt.Sub(held.GeneratedAt)
 	switch {
 	case head.Count() < held.Count() && !trusted:
-		return nil, behind(head, r.heldAnchor())
+		return nil, behind(head, r.heldHead())
 	case head.Count() < held.Count():
 		if later > 0 {
-			r.Log.Warnf("ignored a head that is dated later than the one held but has %d records, not %d; the publisher may have restored a backup",
-				head.Count(), held.Count())
+			r.Log.Warnf("ignored a head that is dated later than the one held but has %d records, not %d; "+
+				"the publisher may have restored a backup", head.Count(), held.Count())
 		}
 		return held, nil
 	case head.Count() == held.Count() && later < 0 && !r.state.HeadAhead && held.Signer.Same(head.Signer):
@@ -111,11 +114,13 @@ func (r *run) await(trusted bool) (due bool, err error) {
 // contradicts reports whether head cannot come from the same history as seen.
 // A head too far behind to compare is a cache's copy, unless it is dated later.
 func contradicts(head, seen *site.Head, undated bool) bool {
-	return !site.Agree(head.Span, seen.Span) || head.Count() < seen.First && !undated && head.GeneratedAt.Sub(seen.GeneratedAt) > 0
+	return !site.Agree(head.Span, seen.Span) || head.Count() < seen.First && !undated &&
+		head.GeneratedAt.Sub(seen.GeneratedAt) > 0
 }
 
-func behind(head *site.Head, a anchor) error {
-	return diag.Hint(diag.Unavailable.Errorf("the site has %d records and does not extend %s, which has %d", head.Count(), a.name, a.Count()),
+func behind(head *site.Head, a earlierHead) error {
+	return diag.Hint(diag.Unavailable.Errorf("the site has %d records and does not extend %s, which has %d",
+		head.Count(), a.name, a.Count()),
 		"a cache may be serving an old head; if this lasts, or the site is your own copy, it is out of date")
 }
 
@@ -132,7 +137,8 @@ func (r *run) staleness(head *site.Head) error {
 	case head == r.held && r.state.HeadAhead:
 		return diag.Stale.Errorf("stale: the head was dated in the future (%s) when it arrived", head.GeneratedAt)
 	case r.now().Sub(head.GeneratedAt.Std()) > limit:
-		return diag.Hint(diag.Stale.Errorf("stale: the head is %s old, from %s, and the limit is %s", age, head.GeneratedAt, limit),
+		return diag.Hint(diag.Stale.Errorf("stale: the head is %s old, from %s, and the limit is %s", age, head.GeneratedAt,
+			limit),
 			"the publisher has stopped, or a cache is stuck; the records are authentic, but newer ones may be missing")
 	}
 	return nil
@@ -149,7 +155,8 @@ func explain(err error) error {
 	case diag.HintOf(err) != "":
 		return err
 	case isUnknown:
-		return diag.Hint(err, "if the publisher has rotated keys, obtain key %q out of band, not from the site, and give it with --pin", unknown.Kid)
+		return diag.Hint(err, "if the publisher has rotated keys, obtain key %q out of band, not from the site, and pin it",
+			unknown.Kid)
 	case errors.Is(err, wire.ErrBadSignature):
 		return diag.Hint(err, "the pin is another publication's, or the file was altered; nothing was delivered")
 	case diag.StatusOf(err) == diag.Unavailable:

@@ -45,7 +45,8 @@ func (f *Follower) locate() (*location, error) {
 	}
 	u, err := links.ParseWeb(f.Location)
 	if err != nil {
-		return nil, diag.Hint(diag.Usage.Errorf("the location is not a valid http(s) URL"), "give a site's directory or its URL")
+		return nil, diag.Hint(diag.Usage.Errorf("the location is not a valid http(s) URL"),
+			"give a site's directory or its URL")
 	}
 	u.Path, u.RawPath, u.Fragment = strings.TrimSuffix(siteRoot(u.Path), "/")+"/", "", ""
 	web := remote.New(u, release.UserAgent("rsas-verify", f.Contact))

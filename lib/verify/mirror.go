@@ -30,15 +30,16 @@ type mirror struct {
 func (r *run) openMirror() (_ *mirror, err error) {
 	m := &mirror{dir: site.Dir(r.Mirror), staged: &durable.Batch{Root: r.Mirror}}
 	if m.dir.Real() == r.site.name {
-		return nil, diag.Hint(diag.Usage.Errorf("--mirror names the site itself"), "give another directory")
+		return nil, diag.Hint(diag.Usage.Errorf("the mirror is the site itself"), "give another directory")
 	}
 	if err := m.dir.Exclude("state", r.State); err != nil {
 		return nil, err
 	}
 	if err := durable.MkdirAll(m.dir.Path(wire.Dir)); err != nil {
-		return nil, diag.Usage.Errorf("--mirror: %w", err)
+		return nil, diag.Usage.Errorf("making the mirror: %w", err)
 	}
-	if m.unlock, err = sitewrite.Lock(m.dir, r.Log); err != nil {
+	m.unlock, err = sitewrite.Lock(m.dir, r.Log)
+	if err != nil {
 		return nil, err
 	}
 	files, _, err := m.dir.PageFiles()
@@ -93,11 +94,13 @@ func (m *mirror) stage(p *site.Page, head *site.Head) error {
 		return nil
 	}
 	if p.End() > head.Count() && head.Retires(p.Signer) {
-		return fmt.Errorf("%s holds records beyond the head, signed by the retired key %q", wire.PagePath(p.Number), p.Signer.Kid)
+		return fmt.Errorf("%s holds records beyond the head, signed by the retired key %q", wire.PagePath(p.Number),
+			p.Signer.Kid)
 	}
 	// A cache may serve an open page that is shorter than the mirror's.
 	if !p.Frozen {
-		if old, _, err := site.ReadUnverifiedAs(m.dir, wire.PagePath(p.Number), wire.ParsePage); err == nil && old.End() > p.End() && site.Agree(old.Span, p.Span) {
+		if old, _, err := site.ReadUnverifiedAs(m.dir, wire.PagePath(p.Number), wire.ParsePage); err == nil &&
+			old.End() > p.End() && site.Agree(old.Span, p.Span) {
 			return nil
 		}
 	}

@@ -66,7 +66,8 @@ func (s *pageStore) save(path string, f site.File) {
 	const step = 1 << 20
 	for at := int64(0); at < f.Size() && err == nil; at += step {
 		var part []byte
-		if part, err = f.Bytes(at, min(step, f.Size()-at)); err == nil {
+		part, err = f.Bytes(at, min(step, f.Size()-at))
+		if err == nil {
 			_, err = out.Write(part)
 		}
 	}

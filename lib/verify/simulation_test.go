@@ -25,7 +25,8 @@ type dying struct {
 
 func (d *dying) Write(p []byte) (int, error) {
 	n := min(len(p), d.room-d.Len())
-	if d.Builder.Write(p[:n]); n < len(p) {
+	d.Builder.Write(p[:n])
+	if n < len(p) {
 		return n, errors.New("crashed")
 	}
 	return n, nil
@@ -86,7 +87,8 @@ func TestSimulation(t *testing.T) {
 		}
 		err := w.Run(out)
 		status, text := diag.StatusOf(err), out.String()
-		if status == diag.Rewritten || status == diag.Usage || status == diag.Failed && !strings.Contains(err.Error(), "crashed") {
+		if status == diag.Rewritten || status == diag.Usage || status == diag.Failed &&
+			!strings.Contains(err.Error(), "crashed") {
 			t.Fatalf("step %d: %v", step, err)
 		}
 		seen[strconv.Itoa(int(status))]++
@@ -106,8 +108,10 @@ func TestSimulation(t *testing.T) {
 
 	w.set(nil)
 	w.hourly(0)
-	if handled += w.poll().out; handled != w.site.Records() {
-		t.Errorf("%d records were handled, which are not the archive's %d", strings.Count(handled, "\n"), strings.Count(w.site.Records(), "\n"))
+	handled += w.poll().out
+	if handled != w.site.Records() {
+		t.Errorf("%d records were handled, which are not the archive's %d", strings.Count(handled, "\n"),
+			strings.Count(w.site.Records(), "\n"))
 	}
 	if !testing.Short() && min(seen["0"], seen["1"], seen["3"], seen["4"], seen["repeat"]) == 0 {
 		t.Errorf("some outcome never occurred: %v", seen)
@@ -148,7 +152,8 @@ func FuzzDecodeHead(f *testing.F) {
 	good := sitetest.Files(f, published.Site)[wire.HeadPath]
 	f.Add([]byte(good))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if head, err := site.DecodeHeadUnverified(data); err == nil && len(head.Records) != int(min(head.Count(), wire.HeadRecords)) {
+		if head, err := site.DecodeHeadUnverified(data); err == nil &&
+			len(head.Records) != int(min(head.Count(), wire.HeadRecords)) {
 			t.Errorf("%d records for a count of %d", len(head.Records), head.Count())
 		}
 		if head, err := site.DecodeHead(data, pins("k1")); err == nil && head.Count() != 3 {

@@ -55,10 +55,11 @@ func stateSum(o wire.Object) string {
 // lockState creates and locks a state directory.
 func lockState(dir string) (unlock func(), err error) {
 	if err := durable.MkdirAll(dir); err != nil {
-		return nil, diag.Usage.Errorf("--state: %w", err)
+		return nil, diag.Usage.Errorf("making the state: %w", err)
 	}
 	unlock, err = durable.Lock(dir, func() error {
-		return diag.Hint(diag.Unavailable.Errorf("another rsas-verify is using the state in %s", dir), "let it finish; nothing is lost")
+		return diag.Hint(diag.Unavailable.Errorf("another run is using the state in %s", dir),
+			"let it finish; nothing is lost")
 	})
 	if err == nil {
 		_ = durable.Sweep(dir)
@@ -73,26 +74,28 @@ func loadState(dir string) (s state, held *site.Head, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil, nil
 	} else if err != nil {
-		return s, nil, diag.Hint(fmt.Errorf("reading the state: %w", err), "--state names a directory that rsas-verify can read and write")
+		return s, nil, diag.Hint(fmt.Errorf("reading the state: %w", err), "give a directory that you can read and write")
 	}
 	o, err := wire.ParseObject(data)
 	if err == nil {
 		err = json.Unmarshal(o.Bytes, &s)
 	}
 	if s.Version > stateVersion {
-		return s, nil, diag.Hint(fmt.Errorf("%s has version %d, and this program reads version %d", path, s.Version, stateVersion), "upgrade rsas-verify")
+		return s, nil, diag.Hint(fmt.Errorf("%s has version %d, and this program reads version %d", path, s.Version,
+			stateVersion), "upgrade this program")
 	}
 	if err == nil && s.Sum != stateSum(o) {
 		err = errors.New("its checksum does not match")
 	}
 	if err == nil && s.Head != "" {
-		if held, err = site.DecodeHeadUnverified([]byte(s.Head)); err == nil {
+		held, err = site.DecodeHeadUnverified([]byte(s.Head))
+		if err == nil {
 			held.Signer, err = keys.ParsePublic(s.Key)
 		}
 	}
 	if err != nil {
 		return s, nil, diag.Hint(diag.Failed.Errorf("the state %s is damaged: %w", path, err),
-			"restore it, or move %s aside and start again with --since N, where N is the number of records already handled", dir)
+			"restore it, or move %s aside and start again at the first position that was not handled", dir)
 	}
 	return s, held, nil
 }
@@ -108,7 +111,8 @@ func (s state) save(dir string) error {
 		return err
 	}
 	s.Sum = stateSum(o)
-	if data, err = json.Marshal(s); err == nil {
+	data, err = json.Marshal(s)
+	if err == nil {
 		err = durable.WriteFile(filepath.Join(dir, stateFile), append(data, '\n'))
 	}
 	if err != nil {

@@ -50,7 +50,8 @@ type Site struct {
 
 // New returns the site whose files lie under root.
 func New(root *url.URL, userAgent string) *Site {
-	return &Site{Patience: 15 * time.Second, client: &http.Client{Transport: web.NewTransport(nil, 8)}, userAgent: userAgent, root: root}
+	return &Site{Patience: 15 * time.Second, client: &http.Client{Transport: web.NewTransport(nil, 8)},
+		userAgent: userAgent, root: root}
 }
 
 // RetryAt returns the time until which the host has asked to be left alone.
@@ -128,7 +129,8 @@ func (s *Site) get(u *url.URL, isHead bool, limit int64) (*spool.Buffer, error) 
 func (s *Site) headArrived(resp *http.Response) {
 	s.Known = web.ValidatorsOf(resp.Header)
 	// Links are relative to where the head was really found.
-	if root := *resp.Request.URL; strings.HasSuffix(root.Path, "/"+wire.HeadPath) && resp.Request.Response != nil && root.RawQuery == "" {
+	if root := *resp.Request.URL; strings.HasSuffix(root.Path, "/"+wire.HeadPath) && resp.Request.Response != nil &&
+		root.RawQuery == "" {
 		root.Path, root.RawPath = strings.TrimSuffix(root.Path, wire.HeadPath), ""
 		s.mu.Lock()
 		defer s.mu.Unlock()
