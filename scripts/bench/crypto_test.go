@@ -58,7 +58,7 @@ func recipe(site string) error {
 func TestSignatures(t *testing.T) {
 	const n = 100_000
 	b := newBench(t)
-	writeItems(t, b.path("items"), 0, n)
+	b.writeItems("items", 0, n)
 	b.sh(fresh + "; rsas-mint --site public < items > minted; rsas-sign --key k1.key < minted | rsas-pack --site public --key k1.key")
 	const one, micro = "taskset -c 0 ", 1e6 / n
 	verify := watch("rsas-verify --pin k1.pub public > /dev/null")

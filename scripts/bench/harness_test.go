@@ -29,6 +29,18 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// fresh starts a new publication.
+const fresh = "rm -rf cache public k1.key; rsas-sign --new-key k1.key > k1.pub; " +
+	"rsas-pack --init --site public --key k1.key"
+
+var tools = []string{"fetch", "mint", "sign", "pack", "verify"}
+
+// scaled multiplies a workload's size by $BENCH_SIZE, which is for trying the benchmark out.
+func scaled(n int) int {
+	factor, _ := strconv.ParseFloat(os.Getenv("BENCH_SIZE"), 64)
+	return max(int(float64(n)*cmp.Or(factor, 1)), 2)
+}
+
 type bench struct {
 	*testing.T
 	dir string
@@ -55,7 +67,9 @@ func (b *bench) sh(script string) string {
 	b.Helper()
 	bin, _ := filepath.Abs("../../bin")
 	cmd := exec.Command("bash", "-eo", "pipefail", "-c", script)
-	cmd.Dir, cmd.Env = b.dir, append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH")+":/usr/sbin", "RSAS_CACHE="+b.path("cache"), "HOME="+b.dir)
+	cmd.Dir = b.dir
+	cmd.Env = append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH")+":/usr/sbin",
+		"RSAS_CACHE="+b.path("cache"), "HOME="+b.dir)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -70,6 +84,13 @@ func (b *bench) want(script string, n int) {
 	if got := b.sh(script); got != strconv.Itoa(n) {
 		b.Fatalf("%s: got %s, want %d", script, got, n)
 	}
+}
+
+func (b *bench) number(script string) float64 {
+	b.Helper()
+	n, err := strconv.ParseFloat(b.sh(script), 64)
+	sitetest.Check(b, err)
+	return n
 }
 
 // job is a command to time, and another to run before it each time.
@@ -103,14 +124,31 @@ func watch(command string) string {
 func (b *bench) peak(tools ...string) string {
 	var parts []string
 	for _, tool := range tools {
-		kilobytes, _ := strconv.Atoi(b.sh("cat peak.rsas-" + tool))
-		parts = append(parts, fmt.Sprintf("%s %.0f MB", tool, float64(kilobytes)*1024/1e6))
+		parts = append(parts, fmt.Sprintf("%s %.0f MB", tool, b.number("cat peak.rsas-"+tool)*1024/1e6))
 	}
 	return strings.Join(parts, ", ")
 }
 
+// stages runs a job of rsas-publish once more, and returns each tool's CPU time and peak memory.
+// The script prefers the tools beside it, so a copy is put among wrappers that measure them.
+func (b *bench) stages(j job) string {
+	for _, tool := range tools {
+		b.write("measured/rsas-"+tool, fmt.Sprintf("#!/bin/sh\nexec /usr/bin/time -qa -f '%%U %%S %%M' -o %q %q \"$@\"\n",
+			b.path("usage."+tool), b.sh("command -v rsas-"+tool)))
+	}
+	b.sh(j.prepare + `
+		cp "$(command -v rsas-publish)" measured; chmod +x measured/*; rm -f usage.*; sync; measured/` + j.run)
+	var parts []string
+	for _, tool := range tools {
+		parts = append(parts, tool+" "+b.sh(`touch usage.`+tool+`; awk '{cpu += $1 + $2; if ($3 > kb) kb = $3}
+			END {printf "%.2f s, %.0f MB", cpu, kb * 1024 / 1e6}' usage.`+tool))
+	}
+	return "CPU and memory: " + strings.Join(parts, "; ")
+}
+
 func pack(site string) string {
-	return watch("rsas-mint --site "+site) + " | " + watch("rsas-sign --key k1.key") + " | " + watch("rsas-pack --key k1.key --site "+site)
+	return watch("rsas-mint --site "+site) + " | " + watch("rsas-sign --key k1.key") + " | " +
+		watch("rsas-pack --key k1.key --site "+site)
 }
 
 func row(name, format string, args ...any) {
@@ -129,9 +167,12 @@ func (b *bench) nginx(hosts int) int {
 	for n := range hosts {
 		fmt.Fprintf(&listen, "listen %s:%d;\n", host(n), port)
 	}
-	b.write("nginx.conf", fmt.Sprintf(`user %s; pid nginx.pid; error_log nginx.log; events { worker_connections 4096; }
-		http { access_log access.log combined buffer=64k flush=100ms; sendfile on; server { %s root %s; default_type application/xml; } }`,
-		b.sh("id -un"), listen.String(), b.dir))
+	b.write("nginx.conf", fmt.Sprintf(`user %s; pid nginx.pid; error_log nginx.log;
+		events { worker_connections 4096; }
+		http {
+			access_log access.log combined buffer=64k flush=100ms; sendfile on; gzip_static on;
+			server { %s root %s; default_type application/xml; }
+		}`, b.sh("id -un"), listen.String(), b.dir))
 	const nginx = `nginx -p "$PWD" -e nginx.log -c nginx.conf`
 	b.sh(nginx)
 	b.Cleanup(func() { b.sh(nginx + " -s stop") })

@@ -16,7 +16,7 @@ func TestScale(t *testing.T) {
 	const rounds = 21 // enough to freeze a page, and so to rewrite part of the index
 	for site, n := range []int{10_000, 1_000_000} {
 		site := fmt.Sprint("site", site)
-		writeItems(t, b.path("items"), 0, n)
+		b.writeItems("items", 0, n)
 		s := b.race(1, job{"rsas-pack --init --key k1.key --cadence 1s --site " + site, "< items " + pack(site)})
 		row(fmt.Sprintf("Mint, sign and pack %d new records", n), "%.1f s; %s", s[0], b.peak("mint", "sign", "pack"))
 
@@ -29,7 +29,7 @@ func TestScale(t *testing.T) {
 			"rsas-publish feeds.toml " + site + " k1.key"})
 	}
 	for i := range 2 * rounds {
-		writeItems(t, b.path(fmt.Sprint("more.", i)), 2e6+50*i, 2e6+50*(i+1))
+		b.writeItems(fmt.Sprint("more.", i), 2e6+50*i, 2e6+50*(i+1))
 	}
 	b.write("feeds.toml", "[[source]]\nid = \"s0\"\nurl = \"feed.json\"\n")
 	show := func(name string, s []float64) {
@@ -67,7 +67,7 @@ func TestPaths(t *testing.T) {
 	}
 	results := make([]string, len(paths))
 	for _, scale := range []int{1, 10} {
-		writeItems(t, b.path("items"), 0, 25_000*scale)
+		b.writeItems("items", 0, 25_000*scale)
 		var opml, twins strings.Builder
 		for n := range 1000 * scale {
 			fmt.Fprintf(&opml, `<outline text="Folder"><outline text="Blog" xmlUrl="https://site%d.example/feed"/></outline>`, n)
@@ -77,7 +77,7 @@ func TestPaths(t *testing.T) {
 		}
 		b.write("feeds.opml", "<opml><body>"+opml.String()+"</body></opml>")
 		b.write("twins", twins.String())
-		b.write("podcast.xml", feedText(1, 550*scale, 2500))
+		b.write("podcast.xml", feed{site: 1, items: 550 * scale, content: 2500}.text())
 		b.write("podcast.toml", "[[source]]\nid = \"p\"\nurl = \"podcast.xml\"\n")
 		b.sh(`{ cat podcast.toml; echo "jq = 'select(.title | test(\"q\"))'"; } > filtered.toml`)
 		b.sh(fresh + "; { cat items; sed -n '1~2p' twins; } | " + pack("public"))

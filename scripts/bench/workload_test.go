@@ -4,101 +4,161 @@ package bench
 
 import (
 	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
 	"fmt"
 	"html"
-	"math/rand/v2"
+	"math"
 	"os"
-	"strconv"
 	"strings"
-	"testing"
 	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/rsas-feed/rsas/lib/sitetest"
 )
 
-// writer invents text. $SEED changes all of it.
-type writer struct {
-	*rand.Rand
-	words []string
+// The size of a capture of real feeds, in 26 languages.
+const realFeeds, realItems, realBytes = 609, 15_655, 73e6
+
+// feed describes a document to invent.
+type feed struct {
+	// site decides its language, format and charset.
+	site int
+	// Its items are numbered from first, and listed newest first.
+	first, items int
+	// content is the mean size of an item's full text, or 0 if it has only a summary.
+	content int
+	// older is the address of the page before it, if there is one.
+	older string
 }
 
-func newWriter(stream int) *writer {
-	seed, _ := strconv.ParseUint(os.Getenv("SEED"), 10, 64)
-	w := &writer{Rand: rand.New(rand.NewPCG(seed, uint64(stream)))}
-	for range 300 {
-		word := make([]rune, 2+w.IntN(8))
-		for i := range word {
-			if word[i] = 'a' + w.Int32N(26); w.IntN(150) == 0 {
-				word[i] = []rune("é’ü—")[w.IntN(4)]
-			}
+// realLooking returns n feeds which, if n is realFeeds, have realItems in about
+// realBytes. Most are small, and a few have hundreds of items or very long ones.
+func realLooking(n int) []feed {
+	const bareItem = 840 // the mean size of an item without its full text
+	r := newRand(-1)
+	counts, lengths := make([]float64, n), make([]float64, n)
+	sum := 0.0
+	for i := range n {
+		counts[i] = 2 + math.Exp(2.7+0.9*min(r.NormFloat64(), 3.3))
+		sum += counts[i]
+		if r.IntN(100) < 55 {
+			lengths[i] = math.Exp(0.8 * min(r.NormFloat64(), 2.5))
 		}
-		w.words = append(w.words, string(word))
 	}
-	return w
-}
-
-func (w *writer) text(size int) string {
-	var b strings.Builder
-	for b.Len() < size {
-		b.WriteString(w.words[w.IntN(len(w.words))] + " ")
+	feeds, items := make([]feed, n), n*realItems/realFeeds
+	before, upTo, weight := 0, 0.0, 1e-9
+	for i := range feeds {
+		upTo += counts[i]
+		feeds[i] = feed{site: i, items: int(math.Round(upTo/sum*float64(items))) - before}
+		before += feeds[i].items
+		weight += lengths[i] * float64(feeds[i].items)
 	}
-	return strings.TrimSpace(b.String())
-}
-
-func (w *writer) markup(size int) string {
-	var b strings.Builder
-	for b.Len() < size {
-		fmt.Fprintf(&b, `<p>%s <a href="https://example.org/%s">%s</a> &amp; <em>%s</em>.</p>`+"\n", w.text(170), w.text(1), w.text(12), w.text(60))
+	for i := range feeds {
+		feeds[i].content = int(lengths[i] / weight * float64(items) * (realBytes/realItems - bareItem))
 	}
-	return b.String()
+	return feeds
 }
 
 func dateOf(n int) time.Time {
 	return time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(n) * 7 * time.Second)
 }
 
-// feedText returns feed n: two in three are RSS with CDATA, the rest Atom with escaped HTML.
-func feedText(n, items, contentSize int) string {
-	w := newWriter(n)
-	var b strings.Builder
-	atom := n%3 == 0
-	if b.WriteString(`<?xml version="1.0" encoding="UTF-8"?>` + "\n"); atom {
-		fmt.Fprintf(&b, `<feed xmlns="http://www.w3.org/2005/Atom"><title>%s</title><id>urn:feed:%d</id>`+"\n", w.text(20), n)
-	} else {
-		fmt.Fprintf(&b, `<rss version="2.0" xmlns:content="http://purl.org/rss/1.0/modules/content/" xmlns:dc="http://purl.org/dc/elements/1.1/">`+
-			"<channel><title>%s</title><link>https://site%d.example/</link>\n", w.text(20), n)
+// text returns the document. One in four is Atom and the rest RSS, with HTML in
+// CDATA or escaped. One in three is in its language's legacy charset, if any.
+func (f feed) text() string {
+	w := newWriter(f.site)
+	charset, atom := "utf-8", w.IntN(4) == 0
+	if w.IntN(3) == 0 {
+		charset = w.legacy
 	}
-	for i := range items {
-		link, date := fmt.Sprintf("https://site%d.example/%d/%s", n, i, strings.ReplaceAll(w.text(25), " ", "-")), dateOf(w.IntN(1e6))
+	wrap := func(markup string) string { return "<![CDATA[" + markup + "]]>" }
+	if atom || w.IntN(5) == 0 {
+		wrap = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, `<?xml version="1.0" encoding="%s"?>`+"\n", charset)
+	paging, end := "link", "</feed>\n"
+	if atom {
+		fmt.Fprintf(&b, `<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="%s"><title>%s</title><id>%s/</id>`+"\n",
+			w.code, w.text(20), w.site)
+	} else {
+		paging, end = "atom:link", "</channel></rss>\n"
+		fmt.Fprintf(&b, `<rss version="2.0" xmlns:content="http://purl.org/rss/1.0/modules/content/" `+
+			`xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:atom="http://www.w3.org/2005/Atom">`+
+			"\n<channel><title>%s</title><link>%s/</link><language>%s</language>\n", w.text(20), w.site, w.code)
+	}
+	if f.older != "" {
+		fmt.Fprintf(&b, `<%s rel="next" href="%s"/>`+"\n", paging, html.EscapeString(f.older))
+	}
+	for n := f.first + f.items - 1; n >= f.first; n-- {
+		w.Rand = newRand(f.site<<32 + n + 1e6) // so that an item is the same on every page
 		if atom {
-			fmt.Fprintf(&b, `<entry><title>%s</title><link href="%s"/><id>urn:%d:%d</id><updated>%s</updated><author><name>%s</name></author>`+
-				`<summary type="html">%s</summary><content type="html">%s</content></entry>`+"\n",
-				w.text(50), link, n, i, date.Format(time.RFC3339), w.text(12), html.EscapeString(w.markup(300)), html.EscapeString(w.markup(contentSize)))
+			f.atomEntry(&b, w, n, wrap)
 		} else {
-			fmt.Fprintf(&b, `<item><title>%s</title><link>%s</link><guid isPermaLink="false">%d-%d</guid><pubDate>%s</pubDate>`+
-				`<dc:creator>%s</dc:creator><category>%s</category><description><![CDATA[%s]]></description><content:encoded><![CDATA[%s]]></content:encoded></item>`+"\n",
-				w.text(50), link, n, i, date.Format(time.RFC1123Z), w.text(12), w.text(8), w.markup(300), w.markup(contentSize))
+			f.rssItem(&b, w, n, wrap)
 		}
 	}
-	if atom {
-		return b.String() + "</feed>\n"
+	e, err := htmlindex.Get(charset)
+	if err != nil {
+		panic(err)
 	}
-	return b.String() + "</channel></rss>\n"
+	text, _ := encoding.HTMLEscapeUnsupported(e.NewEncoder()).String(b.String() + end)
+	return text
 }
 
-// usualFeed has 25 items, in about 92 KB.
-func usualFeed(n int) string { return feedText(n, 25, 2800) }
+func (f feed) fullText(w *writer) string { return w.markup(f.content/2 + w.IntN(f.content)) }
+
+func (f feed) atomEntry(b *strings.Builder, w *writer, n int, wrap func(string) string) {
+	fmt.Fprintf(b, "<entry>\n\t<title>%s</title>\n\t"+`<link rel="alternate" type="text/html" href="%s/%d/%s"/>`+
+		"\n\t<id>%[2]s/?p=%[3]d</id>\n\t<published>%[5]s</published>\n\t<updated>%[5]s</updated>\n\t"+
+		`<author><name>%s</name></author><category term="%s"/>`+"\n\t"+`<summary type="html">%s</summary>`+"\n",
+		w.text(55), w.site, n, w.slug(), dateOf(100*n+f.site).Format(time.RFC3339), w.topics[n%3], w.topics[3+n%7],
+		wrap(w.markup(100+w.IntN(600))))
+	if f.content > 0 {
+		fmt.Fprintf(b, "\t"+`<content type="html">%s</content>`+"\n", wrap(f.fullText(w)))
+	}
+	b.WriteString("</entry>\n")
+}
+
+func (f feed) rssItem(b *strings.Builder, w *writer, n int, wrap func(string) string) {
+	fmt.Fprintf(b, "<item>\n\t<title>%s</title>\n\t<link>%s/%d/%s/</link>\n\t"+
+		`<guid isPermaLink="false">%[2]s/?p=%[3]d</guid>`+"\n\t<pubDate>%[5]s</pubDate>\n\t"+
+		"<dc:creator>%s</dc:creator>\n\t<category>%s</category>\n\t<description>%s</description>\n",
+		w.text(55), w.site, n, w.slug(), dateOf(100*n+f.site).Format(time.RFC1123Z), wrap(w.topics[n%3]),
+		wrap(w.topics[3+n%7]), wrap(w.markup(100+w.IntN(600))))
+	if f.content > 0 {
+		fmt.Fprintf(b, "\t<content:encoded>%s</content:encoded>\n", wrap(f.fullText(w)))
+	}
+	b.WriteString("</item>\n")
+}
+
+func gzipped(text string) string {
+	var b bytes.Buffer
+	w := gzip.NewWriter(&b)
+	_, _ = w.Write([]byte(text))
+	_ = w.Close()
+	return b.String()
+}
 
 // writeItems writes item lines from first up to end, over 1,000 sources. Their records have about 770 bytes.
-func writeItems(t *testing.T, path string, first, end int) {
-	f, err := os.Create(path)
-	sitetest.Check(t, err)
-	defer f.Close()
-	out, w := bufio.NewWriter(f), newWriter(-1-first)
-	for n := first; n < end; n++ {
+func (b *bench) writeItems(name string, first, end int) {
+	f, err := os.Create(b.path(name))
+	sitetest.Check(b, err)
+	out := bufio.NewWriter(f)
+	var w *writer
+	for n, last := first, -1; n < end; n++ {
 		source := (n - first) * 1000 / max(end-first, 1000)
-		fmt.Fprintf(out, `{"source":"s%d","feed_url":"https://site%[1]d.example/feed.xml","guid":"urn:item:%d","link":"https://site%[1]d.example/%[2]d/%s",`+
-			`"title":%q,"summary":%q,"published_at":%q}`+"\n", source, n, strings.ReplaceAll(w.text(25), " ", "-"), w.text(55), w.text(275), dateOf(n).Format(time.RFC3339))
+		if source != last {
+			w, last = newWriter(source), source
+			w.Rand = newRand(-2 - n)
+		}
+		fmt.Fprintf(out, `{"source":"s%d","feed_url":"%s/feed.xml","guid":"urn:item:%d","link":"%[2]s/%[3]d/%s",`+
+			`"title":"%s","summary":"%s","published_at":%q}`+"\n",
+			source, w.site, n, w.slug(), w.text(50), w.text(270), dateOf(n).Format(time.RFC3339))
 	}
-	sitetest.Check(t, out.Flush())
+	sitetest.Check(b, errors.Join(out.Flush(), f.Close()))
 }
