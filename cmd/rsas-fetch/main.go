@@ -5,6 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 
 	"github.com/rsas-feed/rsas/cmd/internal/cli"
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -13,13 +16,14 @@ import (
 )
 
 const help = `Usage:
-  rsas-fetch [--report FILE] [--only ID] [--shard I/N] [--jobs N] [--force] REGISTRY
+  rsas-fetch [--site DIR] [--report FILE] [--only ID] [--force] [flags] REGISTRY
+  rsas-fetch URL
   rsas-fetch --check REGISTRY
   rsas-fetch --from-opml FILE
 
 Polls the RSS, Atom and JSON feeds in REGISTRY and prints each current item as
 a line of JSON. A source that is not due, unchanged or failing is printed from
-the cache. REGISTRY is TOML:
+the cache. Given a URL, it reads that one feed afresh. REGISTRY is TOML:
 
   contact = "https://example.org/about"
   [[source]]
@@ -27,7 +31,7 @@ the cache. REGISTRY is TOML:
   url = "https://go.dev/blog/feed.atom"
 
 Example:
-  rsas-fetch feeds.toml | jq -r .title
+  rsas-fetch https://go.dev/blog/feed.atom | jq -r .title
 `
 
 func main() { os.Exit(cli.Run("rsas-fetch", help, run, cli.ThisProcess())) }
@@ -35,19 +39,23 @@ func main() { os.Exit(cli.Run("rsas-fetch", help, run, cli.ThisProcess())) }
 func run(c *cli.Command) error {
 	cli.KeepMemoryUnder(230)
 	o := fetch.Options{Log: c.Log}
-	c.StringVar(&o.Report, "report", "", "write each source's status, timing and error to `FILE`")
+	dir := c.SiteFlag()
+	c.Lookup("site").Usage = "print each poll again until the site in `DIR` has published it; pack with the report"
+	report := c.String("report", "", "write each source's status, timing and error to `FILE`")
 	c.StringArrayVar(&o.Only, "only", nil, "poll only the source `ID` (may be repeated)")
 	shard := c.String("shard", "", "poll only part `I/N` of the registry, split by host; I counts from 1")
 	c.IntVar(&o.Jobs, "jobs", fetch.DefaultJobs, "make at most `N` requests at once")
-	c.BoolVar(&o.Force, "force", false, "poll sources that are not due; Retry-After still holds")
+	c.BoolVar(&o.Force, "force", false, "ask for every feed in full, due or not; Retry-After still holds")
+	lockFD := c.Uint("lock", 0, "first wait for the lock on the calling shell's open file `FD`, as flock(1) does")
 	check := c.Bool("check", false, "check the registry offline and exit")
 	opml := c.String("from-opml", "", "print registry entries for the feeds in an OPML `FILE`")
 	cache := c.CacheFlag()
 	if err := c.ParseArgs(1); err != nil {
 		return err
 	}
-	polling := []string{"report", "only", "shard", "jobs", "force"}
+	polling := []string{"site", "report", "only", "shard", "jobs", "force", "lock"}
 	err := cmp.Or(c.Exclude("check", polling...), c.Exclude("from-opml", append(polling, "check")...))
+	oneFeed := strings.Contains(c.Arg(0), "://")
 	switch {
 	case err != nil:
 		return err
@@ -59,26 +67,51 @@ func run(c *cli.Command) error {
 		return c.Usagef("no registry was given")
 	case o.Jobs < 1:
 		return c.Usagef("--jobs must be at least 1")
+	case oneFeed && (c.Changed("site") || c.Changed("only") || *shard != "" || *check):
+		return c.Usagef("--site, --only, --shard and --check need a registry, not a URL")
 	case *shard != "":
-		if o.Shard, err = fetch.ParseShard(*shard); err != nil {
+		o.Shard, err = fetch.ParseShard(*shard)
+		if err != nil {
 			return c.Usagef("--shard: %v", err)
 		}
 	}
 
+	reg, err := loadRegistry(c, oneFeed)
+	switch {
+	case err != nil:
+		return err
+	case *check:
+		return checkRegistry(c, reg)
+	case c.Changed("lock"):
+		err := lock(uintptr(*lockFD), func() { c.Log.Notef("waiting for another run to finish") })
+		if err != nil {
+			return c.Usagef("--lock %d: %v", *lockFD, err)
+		}
+	}
+	c.Hint(fetch.ErrUnknownSource, "give --only the id of a [[source]]")
+	if !oneFeed {
+		c.Hint(fetch.ErrNoneAlive, "see the warnings above and check the network; --force asks again at once")
+		o.Cache = cache()
+	}
+	o.Site = dir()
+	if o.Site != "" {
+		signal.Ignore(syscall.SIGPIPE) // so that polling goes on when the next stage has died
+	}
+	return poll(c, reg, o, *report)
+}
+
+func loadRegistry(c *cli.Command, oneFeed bool) (*registry.Registry, error) {
+	if oneFeed {
+		return registry.ForURL(c.Arg(0))
+	}
 	reg, err := registry.Load(c.Arg(0))
 	if faults, ok := errors.AsType[registry.Faults](err); ok {
 		for _, fault := range faults {
 			c.PrintError(fault)
 		}
-		return diag.Usage.Errorf("%s has %s; nothing was fetched", c.Arg(0), diag.Count(len(faults), "error"))
-	} else if err != nil {
-		return err
+		return nil, diag.Usage.Errorf("%s has %s; nothing was fetched", c.Arg(0), diag.Count(len(faults), "error"))
 	}
-	if *check {
-		return checkRegistry(c, reg)
-	}
-	o.Cache = cache()
-	return fetch.Run(reg, o, c.Out)
+	return reg, err
 }
 
 func checkRegistry(c *cli.Command, reg *registry.Registry) error {
@@ -87,4 +120,16 @@ func checkRegistry(c *cli.Command, reg *registry.Registry) error {
 	}
 	c.Log.Notef("%s is valid: %s", c.Arg(0), diag.Count(len(reg.Sources), "source"))
 	return nil
+}
+
+func poll(c *cli.Command, reg *registry.Registry, o fetch.Options, reportPath string) error {
+	if reportPath == "" {
+		return fetch.Run(reg, o, c.Out)
+	}
+	report, err := os.Create(reportPath)
+	if err != nil {
+		return diag.Usage.Errorf("--report: %w", err)
+	}
+	o.Report = report
+	return cmp.Or(fetch.Run(reg, o, c.Out), report.Close())
 }

@@ -2,93 +2,78 @@
 //
 // Every run prints every source's current items, from the cache if the source
 // is unchanged, not due or failing. So nothing that the cache remembers can
-// hide an item from a later run, and the cache may be deleted at any time.
+// hide an item from a later run. A run for a site also prints each earlier poll
+// that the site has yet to publish. Those are all that deleting the cache can
+// lose, and the loss is then closed by paging or reported as a gap.
 package fetch
 
 import (
 	"bufio"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
-	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/cache"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/client"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/opml"
+	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/release"
+	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 // DefaultJobs is enough requests at once to keep two cores busy at 200 ms of latency.
 const DefaultJobs = 256
 
-// Options are the choices for one run.
+// Options are the choices for one run. All may be zero.
 type Options struct {
+	// Site is the publication that the items are for. It must be packed with the report.
+	Site site.Dir
 	// Only names the sources to poll; none means all.
 	Only  []string
 	Shard Shard
 	Jobs  int
-	// Force skips every wait except Retry-After.
+	// Force asks for every document in full, and skips every wait except Retry-After.
 	Force bool
-	// Report is the file to write the report to, or "".
-	Report string
+	// Report gets a line for each source.
+	Report io.Writer
 	Cache  string
 	Log    *diag.Log
 
 	// Tests shorten the limits, and stand in for the clock and the network.
 	timeout, jqTime time.Duration
-	now             func() time.Time
+	clock           client.Clock
 	adjust          func(*http.Transport, *net.Dialer)
-}
-
-// Shard is one of several parts of a registry, split by host. The zero value is all of it.
-type Shard struct{ I, N uint64 }
-
-// ParseShard reads "I/N", where I counts from 1.
-func ParseShard(text string) (s Shard, err error) {
-	if _, err := fmt.Sscanf(text+"\n", "%d/%d\n", &s.I, &s.N); err != nil || s.I < 1 || s.I > s.N {
-		return s, fmt.Errorf("%q is not I/N with I from 1 to N, such as 1/4", text)
-	}
-	return s, nil
-}
-
-func (s Shard) has(source *registry.Source) bool {
-	if s.N == 0 {
-		return true
-	}
-	sum := sha256.Sum256([]byte(source.Host()))
-	return binary.BigEndian.Uint64(sum[:])%s.N == s.I-1
 }
 
 // run is what the polls of one run share.
 type run struct {
-	*Options
-	cache  *cache
-	client *client
-	shelf  shelf
-	cores  chan struct{}
-	large  sync.Mutex // held while a document over smallFeed is in memory
+	Options
+	publication *publication // nil without a Site
+	cache       *cache.Dir
+	client      *client.Client
+	buffers     buffers
+	cores       chan struct{}
+	large       sync.Mutex // held while a document over smallFeed is in memory
 }
 
 // compute runs work that needs a core and memory, a few at a time.
-func (r *run) compute(work func()) {
+func (r *run) compute(ctx context.Context, work func()) {
 	r.cores <- struct{}{}
 	defer func() { <-r.cores }()
-	work()
+	if ctx.Err() == nil {
+		work()
+	}
 }
 
 // Run writes the items of a registry's sources to out, in registry order.
@@ -97,115 +82,110 @@ func Run(reg *registry.Registry, o Options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	var report *os.File
-	if o.Report != "" {
-		if report, err = os.Create(o.Report); err != nil {
-			return diag.Usage.Errorf("--report: %w", err)
+	r := &run{Options: o, cores: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
+	r.jqTime = cmp.Or(o.jqTime, 2*time.Second)
+	r.clock = cmp.Or[client.Clock](o.clock, systemClock{})
+	if o.Site != "" {
+		r.publication, err = openPublication(o.Site)
+		if err := cmp.Or(err, o.Site.Exclude("cache", o.Cache)); err != nil {
+			return err
 		}
-		defer report.Close()
 	}
-	o.Jobs, o.timeout, o.jqTime = cmp.Or(o.Jobs, DefaultJobs), cmp.Or(o.timeout, 30*time.Second), cmp.Or(o.jqTime, 2*time.Second)
-	if o.now == nil {
-		o.now = time.Now
-	}
-	r := &run{Options: &o, cache: newCache(o.Cache, o.Log), cores: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
-	r.client, r.shelf.overflow = newClient(&o, r.cache, release.UserAgent("rsas-fetch", reg.Contact)), spool.New(0)
-	defer r.shelf.overflow.Close()
+	r.cache = cache.Open(o.Cache, o.Log)
+	r.client = client.New(client.Options{
+		UserAgent: release.UserAgent("rsas-fetch", reg.Contact), Jobs: cmp.Or(o.Jobs, DefaultJobs),
+		Timeout: cmp.Or(o.timeout, 30*time.Second), Force: o.Force, Cache: r.cache, Clock: r.clock, Adjust: o.adjust,
+	})
+	defer r.client.Close()
+	r.buffers.overflow = spool.New(0)
+	defer r.buffers.overflow.Close()
 
-	polls, err := r.pollAll(sources, out)
-	if err == nil && report != nil {
-		err = errors.Join(writeReport(report, polls, len(reg.Sources)), report.Close())
-	}
-	if err != nil {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	polls := r.start(ctx, sources)
+	if err := r.print(polls, out); err != nil {
+		if r.publication != nil { // the backlog keeps what the next stage did not take
+			for _, p := range polls {
+				<-p.done
+			}
+		}
 		return err
+	}
+	if o.Report != nil {
+		if err := writeReport(o.Report, polls, len(reg.Sources)); err != nil {
+			return err
+		}
 	}
 	return r.summarize(polls)
 }
 
-func (o *Options) choose(reg *registry.Registry) ([]*registry.Source, error) {
-	for _, id := range o.Only {
-		if !slices.ContainsFunc(reg.Sources, func(s *registry.Source) bool { return s.ID == id }) {
-			return nil, diag.Hint(diag.Usage.Errorf("the registry has no source with the id %q", id), "give --only the id of a [[source]]")
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(reg.Sources), func(s *registry.Source) bool {
-		return !o.Shard.has(s) || len(o.Only) > 0 && !slices.Contains(o.Only, s.ID)
-	}), nil
-}
-
-func (r *run) pollAll(sources []*registry.Source, out io.Writer) ([]*poll, error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	polls, done := make([]*poll, len(sources)), make([]chan struct{}, len(sources))
-	var finished atomic.Int64
+// start begins the polls of each host, with the source that has waited longest.
+func (r *run) start(ctx context.Context, sources []*registry.Source) []*poll {
+	polls := make([]*poll, len(sources))
+	queues := map[string][]*poll{}
 	for i, s := range sources {
-		polls[i], done[i] = &poll{run: r, source: s}, make(chan struct{})
+		listed := wire.Source{ID: s.ID, Name: s.Name, FeedURL: s.FeedURL, Tags: s.Tags, Status: wire.Disabled}
+		polls[i] = &poll{run: r, source: s, report: item.Report{Type: "source", Source: listed}, done: make(chan struct{})}
+		queues[s.Host()] = append(queues[s.Host()], polls[i])
 	}
+	var finished atomic.Int64
 	go func() {
-		for i, p := range polls {
-			started := make(chan struct{})
+		for _, first := range polls { // in this order, so that the output can flow
+			queue := queues[first.source.Host()]
+			delete(queues, first.source.Host())
+			if queue == nil {
+				continue
+			}
+			r.compute(ctx, func() { r.sortQueue(queue) })
 			go func() {
-				close(started)
-				p.do(ctx)
-				r.Log.Progress("polled source", finished.Add(1), int64(len(polls)))
-				close(done[i])
+				for _, p := range queue {
+					admitted := make(chan struct{})
+					go func() {
+						p.do(ctx, sync.OnceFunc(func() { close(admitted) }))
+						r.Log.Progress("polled source", finished.Add(1), int64(len(polls)))
+						close(p.done)
+					}()
+					<-admitted
+				}
 			}()
-			<-started // which keeps the queues close to printing order
 		}
 	}()
+	return polls
+}
 
-	w := bufio.NewWriterSize(out, 64<<10)
+// sortQueue loads the state of one host's sources, and puts them in the order to ask.
+func (r *run) sortQueue(queue []*poll) {
+	now := r.clock.Now()
+	for _, p := range queue {
+		if !p.source.Disabled {
+			p.key = cacheKey(p.source)
+			p.state = cache.Load[state](r.cache, p.key+".state")
+		}
+		if p.state.QueuedAt.After(now) {
+			p.state.QueuedAt = time.Time{}
+		}
+	}
+	slices.SortStableFunc(queue, func(a, b *poll) int { return a.state.QueuedAt.Compare(b.state.QueuedAt) })
+}
+
+// print writes each source's warnings and items as it ends. No item is written unless some source is alive.
+func (r *run) print(polls []*poll, out io.Writer) error {
+	w := bufio.NewWriterSize(out, 256<<10)
 	printed, alive := 0, false
 	for i, p := range polls {
-		<-done[i]
+		<-p.done
 		for _, warning := range p.warnings {
 			r.Log.Warnf("%s: %s", p.source.ID, warning)
 		}
-		// Nothing is printed unless some source is alive.
-		for alive = alive || p.report.Status == wire.OK; alive && printed <= i; printed++ {
-			if err := r.shelf.print(w, &polls[printed].output); err != nil {
-				return nil, err
+		alive = alive || p.report.Status == wire.OK
+		for alive && printed <= i {
+			if err := polls[printed].print(w); err != nil {
+				return err
 			}
+			printed++
 		}
-	}
-	return polls, w.Flush()
-}
-
-func writeReport(out io.Writer, polls []*poll, registrySize int) error {
-	w := bufio.NewWriter(out)
-	for _, p := range polls {
-		if len(polls) < registrySize {
-			p.report.PartOf = registrySize
-		}
-		line, err := json.Marshal(&p.report)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(w, "%s\n", line)
 	}
 	return w.Flush()
-}
-
-func (r *run) summarize(polls []*poll) error {
-	items, waiting := 0, 0
-	statuses := map[wire.Status]int{}
-	for _, p := range polls {
-		items += p.report.Items
-		if statuses[p.report.Status]++; !p.report.Polled && p.report.Status == wire.OK {
-			waiting++
-		}
-	}
-	failing := statuses[wire.Failing] + statuses[wire.Gone]
-	switch {
-	case statuses[wire.OK] > 0, failing == 0 && r.Shard.N > 0: // a shard may have nothing to do
-		r.Log.Notef("%s from %s: %d ok (%d not due), %d failing, %d disabled", diag.Count(items, "item"),
-			diag.Count(len(polls), "source"), statuses[wire.OK], waiting, failing, statuses[wire.Disabled])
-		return nil
-	case failing == 0:
-		return diag.Hint(errors.New("every source is disabled"), "remove disabled = true from one")
-	}
-	return diag.Hint(fmt.Errorf("no source's latest poll succeeded (%d failing), so no items were printed", failing),
-		"see the warnings above and check the network; --force asks again at once")
 }
 
 // FromOPML writes a registry entry for each feed in an OPML file.

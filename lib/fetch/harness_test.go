@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -85,13 +84,40 @@ type curator struct {
 	*testing.T
 	Options
 	dir, registry string
-	clock         time.Time
+	time          fakeClock
+}
+
+// fakeClock moves only when it is set or waited for.
+type fakeClock struct {
+	mu  sync.Mutex
+	now time.Time
+}
+
+func (c *fakeClock) Now() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.now
+}
+
+func (c *fakeClock) WaitUntil(_ context.Context, t time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if t.After(c.now) {
+		c.now = t
+	}
+}
+
+func (c *fakeClock) add(d time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.now = c.now.Add(d)
 }
 
 // newCurator names the sources s0, s1 and so on. After a line break, each URL may have more keys.
 func newCurator(t *testing.T, urls ...string) *curator {
-	c := &curator{T: t, dir: t.TempDir(), clock: time.Date(2026, 1, 2, 3, 4, 5, 1, time.UTC), registry: "contact = 'https://example.org/me'\n"}
-	c.Options = Options{Cache: filepath.Join(c.dir, "cache"), Report: filepath.Join(c.dir, "report"), now: func() time.Time { return c.clock }}
+	c := &curator{T: t, dir: t.TempDir(), registry: "contact = 'https://example.org/me'\n"}
+	c.Options = Options{Cache: filepath.Join(c.dir, "cache"), clock: &c.time}
+	c.time.now = time.Date(2026, 1, 2, 3, 4, 5, 1, time.UTC)
 	for i, entry := range urls {
 		address, more, _ := strings.Cut(entry, "\n")
 		c.registry += fmt.Sprintf("[[source]]\nid = 's%d'\nurl = '%s'\n%s\n", i, address, more)
@@ -146,16 +172,16 @@ func decodeLines[T any](t *testing.T, text string) (all []T) {
 // after moves the clock and runs.
 func (c *curator) after(d time.Duration) outcome {
 	c.Helper()
-	c.clock = c.clock.Add(d)
+	c.time.add(d)
 	sitetest.WriteFiles(c.T, c.dir, map[string]string{"feeds.toml": c.registry})
 	reg, err := registry.Load(filepath.Join(c.dir, "feeds.toml"))
 	sitetest.Check(c.T, err)
-	var stdout, stderr strings.Builder
+	var stdout, stderr, report strings.Builder
+	c.Report = &report
 	c.Log = sitetest.Log(&stderr)
 	err = Run(reg, c.Options, &stdout)
-	report, _ := os.ReadFile(c.Report)
-	return outcome{err, stdout.String(), stderr.String(), string(report),
-		decodeLines[item.Item](c.T, stdout.String()), decodeLines[item.Report](c.T, string(report))}
+	return outcome{err, stdout.String(), stderr.String(), report.String(),
+		decodeLines[item.Item](c.T, stdout.String()), decodeLines[item.Report](c.T, report.String())}
 }
 
 // asks moves the clock, runs, and checks how many requests the server got.

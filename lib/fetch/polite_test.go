@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rsas-feed/rsas/lib/release"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -20,7 +22,7 @@ func TestConditionalRequests(t *testing.T) {
 	equal(t, "observed_at", c.after(0).items[0].ObservedAt, "2026-01-02T03:04:06Z")
 	first := s.take()[0]
 	equal(t, "the request", first.RequestURI, "/feed?a=%7e")
-	equal(t, "User-Agent", first.UserAgent(), "rsas-fetch/0.1.0 (+https://example.org/me)")
+	equal(t, "User-Agent", first.UserAgent(), "rsas-fetch/"+release.Version+" (+https://example.org/me)")
 
 	s.answer(reply(304, ""))
 	o := c.after(time.Hour)
@@ -190,7 +192,7 @@ func TestDamagedCacheIsAMiss(t *testing.T) {
 			}
 		}
 	}
-	c.Cache = c.Report // which is no directory
+	c.Cache = filepath.Join(c.dir, "feeds.toml") // which is no directory
 	o := c.after(0)
 	equal(t, "items without a cache", o.titles(), "a b")
 	contains(t, o.stderr, "cannot write the cache")

@@ -6,19 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
+	"reflect"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/cache"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/client"
 	"github.com/rsas-feed/rsas/lib/internal/item"
-	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
-
-// smallFeed is the size of document that may be parsed beside any other.
-const smallFeed = 2 << 20
 
 // poll is one source's turn in a run.
 type poll struct {
@@ -26,193 +23,220 @@ type poll struct {
 	source *registry.Source
 	key    string
 	state  state
+	// ledger's history is the one to go by. Its backlog is used only for a publication.
+	ledger
+	// loaded is the ledger as it was found, and obsolete the files that it no longer needs.
+	loaded   *ledger
+	obsolete []string
+	pager    *pager // while a gap is being closed
+	// conditional is set if the latest request carried validators.
+	conditional bool
 
 	report   item.Report
 	warnings []string
-	output   parcel
+	output   []batch
+	done     chan struct{}
 }
 
 func (p *poll) warn(format string, args ...any) {
 	p.warnings = append(p.warnings, p.source.Secrets.Redact(fmt.Sprintf(format, args...)))
 }
 
-// do leaves the source's lines in p.output, whether or not it is asked.
-func (p *poll) do(ctx context.Context) {
-	s := p.source
-	p.report = item.Report{Type: "source", Source: wire.Source{ID: s.ID, Name: s.Name, FeedURL: s.FeedURL, Tags: s.Tags, Status: wire.Disabled}}
-	if s.Disabled {
-		return
-	}
-	p.key = cacheKey(s)
-	done := false
-	p.compute(func() {
-		switch p.state = p.cache.state(p.key); {
-		case ctx.Err() != nil:
-			done = true
-		case s.URL == nil:
-			done = p.conclude(p.readFile())
-		case !p.Force && !p.state.due(s.Interval, p.now()):
-			if items, ok := p.cache.items(p.key, &p.state); ok || p.state.Failures > 0 {
-				p.finish(items, "")
-				done = true
-			} else {
-				p.state.Validators = validators{}
-			}
-		}
-	})
-	// A second round is for a 304 whose items have gone from the cache.
-	for !done {
-		p.client.get(ctx, s, p.state.Validators, func(r *response, err error) {
-			p.compute(func() { done = ctx.Err() != nil || p.conclude(r, err) })
+// do leaves the source's lines in p.output, whether or not it is asked. It
+// calls admitted once the next source on the host may start.
+func (p *poll) do(ctx context.Context, admitted func()) {
+	defer admitted()
+	var next *client.Request
+	p.compute(ctx, func() { next = p.begin() })
+	for next != nil && ctx.Err() == nil {
+		next.Admitted = admitted
+		p.client.Get(ctx, *next, func(r *client.Response, err error) {
+			p.compute(ctx, func() { next = p.receive(r, err) })
 		})
 	}
 }
 
-func (p *poll) readFile() (*response, error) {
-	began := time.Now()
-	r := &response{started: p.now()}
-	f, err := os.Open(p.source.Path)
-	if err == nil {
-		defer f.Close()
-		r.body, err = collect(f, -1, smallFeed)
+// begin returns the first request, or else ends the poll. So do the other
+// methods that return a request.
+func (p *poll) begin() *client.Request {
+	s, now := p.source, p.clock.Now()
+	if s.Disabled {
+		return nil
 	}
-	r.finished, r.elapsed = p.now(), time.Since(began)
-	return r, err
-}
-
-// conclude records the outcome of asking. It returns false to ask again.
-func (p *poll) conclude(r *response, err error) bool {
-	before, hasBefore := p.cache.items(p.key, &p.state)
-	if errors.Is(err, errHeldBack) {
-		p.finish(before, err.Error())
-		return true
+	if err := p.publication.checkNotRenamed(s); err != nil {
+		p.report.Status, p.report.Error = wire.Failing, diag.Inert(err.Error())
+		p.warn("%v", err)
+		return nil
 	}
-	p.report.Polled, p.report.HTTPStatus, p.report.DurationMS = true, r.status, r.elapsed.Milliseconds()
-	items := before
+	p.loadLedger()
+	floodAllowed := p.state.Flood > 0 && p.history.checkFlood(p.state.Flood, s.MaxItems) == nil
 	switch {
-	case err != nil:
-	case r.body != nil:
-		items, err = p.parse(r)
-	case !hasBefore:
-		p.state.Validators = validators{}
-		return false
+	case s.URL == nil:
+		return p.receive(p.readFile())
+	case p.Force || p.history.BeforeGap != nil && p.state.due(s.Interval, now), floodAllowed:
+		return p.request(false)
+	case p.state.due(s.Interval, now):
+		return p.request(p.state.trustsValidators(s.Interval, now))
 	}
-
-	st := &p.state
-	st.AskedAt = cmp.Or(r.started, p.now())
-	if err != nil {
-		items = before
-		st.Failures, st.Error, st.Gone, st.MaxAgeSeconds = st.Failures+1, diag.Inert(p.source.Secrets.Redact(err.Error())), errors.Is(err, errGone), 0
-	} else {
-		if sum := checksum(items); !hasBefore || sum != st.ItemsSum || len(items) != len(before) {
-			p.cache.write(p.key+".items", items)
-			if st.ItemsSum = sum; disjoint(before, items) {
-				st.GapAt = wire.Ceil(r.finished)
-				p.warn("possible gap: no item is left from the previous poll, so some may have gone by unseen; shorten its interval")
-			}
-		}
-		p.succeeded(r)
+	lines, ok := p.cachedItems()
+	if !ok && p.state.Failures == 0 {
+		return p.request(false)
 	}
-	p.cache.writeJSON(p.key+".state", st)
-	p.finish(items, "")
-	return true
+	p.finish(lines, nil)
+	return nil
 }
 
-func (p *poll) succeeded(r *response) {
+func (p *poll) request(conditional bool) *client.Request {
+	req := &client.Request{Source: p.source, URL: p.source.URL}
+	if conditional {
+		req.Known = p.state.Validators
+	}
+	p.conditional = conditional
+	return req
+}
+
+// cachedItems returns the lines of the latest poll of the address. If that was
+// another reader's, they are used only if they are no flood and leave no gap.
+func (p *poll) cachedItems() (lines []byte, ok bool) {
 	st := &p.state
-	st.Failures, st.Error, st.Gone, st.ObservedAt, st.MovedTo = 0, "", false, wire.Ceil(r.finished), ""
-	if r.url == nil {
+	if st.ObservedAt.IsZero() {
+		return nil, false
+	}
+	lines, sum, ok := p.cache.Read(p.key + ".items")
+	if !ok || sum != st.ItemsSum {
+		return nil, false
+	}
+	if p.history.Known && p.history.Sum == st.PageSum {
+		return lines, true
+	}
+	newest := &page{lines: lines[:st.PageSize]}
+	newest.outlines = outlinesOf(newest.lines)
+	p.recallHistory(newest)
+	if p.history.checkFlood(len(newest.outlines), p.source.MaxItems) != nil || !p.history.reaches(newest) {
+		return nil, false
+	}
+	p.accept(newest, newest.lines)
+	return newest.lines, true
+}
+
+func (p *poll) receive(r *client.Response, err error) *client.Request {
+	if p.pager != nil {
+		return p.pager.receive(r, err)
+	}
+	if errors.Is(err, client.ErrHeldBack) && r.Status != http.StatusTooManyRequests {
+		lines, _ := p.cachedItems()
+		p.finish(lines, err)
+		return nil
+	}
+	p.report.Polled, p.report.HTTPStatus, p.report.DurationMS = true, r.Status, r.Elapsed.Milliseconds()
+	if err == nil && r.Body == nil {
+		return p.notModified(r)
+	}
+	var newest *page
+	if err == nil {
+		newest, err = p.parse(r)
+	}
+	if err != nil {
+		p.state.Flood = 0
+		p.fail(r, err)
+		return nil
+	}
+	return p.judge(r, newest)
+}
+
+func (p *poll) notModified(r *client.Response) *client.Request {
+	lines, ok := p.cachedItems()
+	switch {
+	case ok:
+		p.markSuccess(r)
+		p.finish(lines, nil)
+	case p.conditional:
+		return p.request(false)
+	default:
+		p.fail(r, errors.New("HTTP 304 Not Modified, to a condition in the source's own headers"))
+	}
+	return nil
+}
+
+// judge sets a document against the source's history.
+func (p *poll) judge(r *client.Response, newest *page) *client.Request {
+	p.recallHistory(newest)
+	h := &p.history
+	changed := !h.Known || h.Sum != cache.Sum(newest.lines)
+	flood := h.checkFlood(len(newest.outlines), p.source.MaxItems)
+	switch {
+	case changed && flood != nil:
+		p.state.Flood = len(newest.outlines)
+		p.fail(r, flood)
+		return nil
+	case h.BeforeGap != nil:
+		return p.closeGap(r, newest, h.BeforeGap)
+	case changed && !h.reaches(newest):
+		return p.closeGap(r, newest, h.Marks)
+	}
+	p.succeed(r, newest, newest.lines)
+	return nil
+}
+
+// succeed ends a poll that got a document. The lines are the newest page's, and then any older pages'.
+func (p *poll) succeed(r *client.Response, newest *page, lines []byte) {
+	st := &p.state
+	sum, paged := cache.Sum(newest.lines), len(lines) > len(newest.lines)
+	if r.URL != nil {
+		validators := r.Validators()
+		st.Stuck = reflect.DeepEqual(validators, st.Validators) && (st.Stuck || sum != st.PageSum)
+		st.Validators, st.FullAt = validators, r.Finished
+	}
+	var kept []byte
+	var ok bool
+	if sum == st.PageSum && !paged {
+		kept, ok = p.cachedItems()
+	}
+	st.LastItemAt = newestDate(newest.outlines, r.Finished)
+	p.markSuccess(r)
+	if ok {
+		p.finish(kept, nil)
 		return
 	}
-	if r.status != http.StatusNotModified {
-		st.Validators = validators{URL: digest(r.url.String())}
+	p.cache.Replace(p.key+".items", lines)
+	st.ItemsSum, st.PageSum, st.PageSize = cache.Sum(lines), sum, len(newest.lines)
+	if paged || !p.history.Known || sum != p.history.Sum {
+		p.accept(newest, lines)
 	}
-	if etag := r.header.Get("ETag"); etag != "" {
-		st.Validators.ETag = []byte(etag)
+	p.finish(lines, nil)
+}
+
+// accept makes the cached poll this reader's latest.
+func (p *poll) accept(newest *page, lines []byte) {
+	p.history.record(newest, p.state.PageSum)
+	p.enqueue(lines)
+}
+
+func (p *poll) markSuccess(r *client.Response) {
+	st := &p.state
+	st.AskedAt, st.QueuedAt, st.ObservedAt = r.Started, r.Started, wire.Ceil(r.Finished)
+	st.Failures, st.Error, st.Gone, st.Flood, st.MovedTo = 0, "", false, 0, ""
+	if r.Status != http.StatusNotModified || r.Header.Get("Cache-Control") != "" {
+		st.MaxAgeSeconds = int64(maxAge(r.Header) / time.Second)
 	}
-	if modified := r.header.Get("Last-Modified"); modified != "" {
-		st.Validators.LastModified = modified
-	}
-	if r.status != http.StatusNotModified || r.header.Get("Cache-Control") != "" {
-		st.MaxAgeSeconds = int64(maxAge(r.header) / time.Second)
-	}
-	if r.movedTo != nil {
-		st.MovedTo = diag.Inert(p.source.Secrets.RedactURL(r.movedTo.String()))
-		p.warn("moved permanently (HTTP %d) to %s; change its url in the registry and keep its id", r.movedBy, st.MovedTo)
+	if r.MovedTo != nil {
+		st.MovedTo = diag.Inert(p.source.Secrets.RedactURL(r.MovedTo.String()))
+		p.warn("moved permanently (HTTP %d) to %s; change its url in the registry and keep its id",
+			r.MovedBy, st.MovedTo)
 	}
 }
 
-// parse returns a response's items, encoded.
-func (p *poll) parse(r *response) ([]byte, error) {
-	body := r.body
-	defer body.Close()
-	if r.header.Get("Content-Encoding") != "" {
-		var err error
-		if body, err = decompress(r); err != nil {
-			return nil, err
-		}
-		defer body.Close()
+// fail ends a poll with the items of the latest that succeeded.
+func (p *poll) fail(r *client.Response, err error) {
+	st := &p.state
+	st.AskedAt = cmp.Or(r.Started, p.clock.Now())
+	// The source that met the host's limit is first next time, unless it is always the one.
+	if !errors.Is(err, client.ErrBusy) || st.Failures > 0 {
+		st.QueuedAt = st.AskedAt
 	}
-	if body.Size() > smallFeed {
-		p.large.Lock()
-		defer p.large.Unlock()
-	}
-	data, err := body.Take()
-	if err != nil {
-		return nil, err
-	}
-	document, err := feed.Parse(data, r.header.Get("Content-Type"), r.url)
-	switch {
-	case errors.Is(err, feed.ErrHTML) && (r.header.Get("Cf-Mitigated") != "" || challengePage.Match(data[:min(len(data), 2<<10)])):
-		return nil, fmt.Errorf("%w: %w", err, errChallenge)
-	case errors.Is(err, feed.ErrHTML):
-		return nil, fmt.Errorf("%w; look up the site's feed address and change the url", err)
-	case err != nil:
-		return nil, err
-	}
-	return p.encode(document.Items)
-}
-
-func decompress(r *response) (*spool.Buffer, error) {
-	in, err := r.body.Reader()
-	if err != nil {
-		return nil, err
-	}
-	inflated, err := inflate(in, r.header)
-	var body *spool.Buffer
-	if err == nil {
-		body, err = collect(inflated, 4*in.Size(), smallFeed)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("decompressing: %w", err)
-	}
-	return body, nil
-}
-
-// finish fills in the report and the output. If the source was due but not
-// asked, heldBack says why.
-func (p *poll) finish(items []byte, heldBack string) {
-	st, r := &p.state, &p.report
-	r.Status, r.Error, r.MovedTo = wire.OK, cmp.Or(heldBack, st.Error), st.MovedTo
-	r.LastSuccessAt, r.LastGapAt = st.ObservedAt, st.GapAt
-	if p.source.URL != nil && !st.AskedAt.IsZero() {
-		r.NextPollAt = wire.Ceil(st.dueAt(p.source.Interval))
-	}
-	lines, n, err := p.render(items)
-	if err == nil {
-		p.output, err = p.shelf.put(lines)
-	}
-	switch {
-	case st.Gone:
-		r.Status = wire.Gone
-	case err != nil:
-		r.Status, r.Error = wire.Failing, diag.Inert(p.source.Secrets.Redact(err.Error()))
-	case st.Failures > 0 || st.ObservedAt.IsZero():
-		r.Status = wire.Failing
-	}
-	if r.Items = n; r.Error != "" && !r.Polled && r.Error == st.Error {
-		p.warn("%s (not asked again until %s)", r.Error, r.NextPollAt)
-	} else if r.Error != "" {
-		p.warn("%s", r.Error)
-	}
+	st.Failures++
+	st.Error = diag.Inert(p.source.Secrets.Redact(err.Error()))
+	st.Gone, st.MaxAgeSeconds = errors.Is(err, client.ErrGone), 0
+	lines, _ := p.cachedItems()
+	p.finish(lines, nil)
 }

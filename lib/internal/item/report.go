@@ -20,6 +20,7 @@ type Report struct {
 	HTTPStatus int    `json:"http_status,omitzero"`
 	DurationMS int64  `json:"duration_ms"`
 	Items      int    `json:"items"`
+	Dropped    int    `json:"dropped"`
 	Error      string `json:"error,omitzero"`
 	// MovedTo is where a permanent redirect led.
 	MovedTo    string    `json:"moved_to,omitzero"`
@@ -44,7 +45,7 @@ func ReadReport(path string) (*Listing, error) {
 		l.Sources, l.Complete, err = readReport(f)
 	}
 	if err != nil {
-		return nil, diag.Hint(fmt.Errorf("reading report %s: %w", path, err), "give --report the file that rsas-fetch --report wrote")
+		return nil, diag.Hint(fmt.Errorf("reading report %s: %w", path, err), "give the report that rsas-fetch wrote")
 	}
 	return l, nil
 }
@@ -68,7 +69,8 @@ func readReport(r io.Reader) (sources []wire.Source, complete bool, err error) {
 			if i, seen := place[r.ID]; seen {
 				sources[i] = r.Source
 			} else {
-				place[r.ID], sources = len(sources), append(sources, r.Source)
+				place[r.ID] = len(sources)
+				sources = append(sources, r.Source)
 			}
 			registrySize = max(registrySize, r.PartOf)
 		}

@@ -96,14 +96,16 @@ func batches(r io.Reader) iter.Seq[batch] {
 				continue
 			}
 			b.lines = append(b.lines, Line{number, bytes.Clone(text)})
-			if b.size += len(text); b.size >= batchBytes || len(b.lines) == batchLines {
+			b.size += len(text)
+			if b.size >= batchBytes || len(b.lines) == batchLines {
 				if !yield(b) {
 					return
 				}
 				b = batch{}
 			}
 		}
-		if b.err = scanner.Err(); errors.Is(b.err, bufio.ErrTooLong) {
+		b.err = scanner.Err()
+		if errors.Is(b.err, bufio.ErrTooLong) {
 			b.err = diag.Hint(fmt.Errorf("line %d: longer than the limit of %d MiB", number+1, MaxLine>>20),
 				"write one JSON object a line, as jq -c does")
 		}

@@ -58,24 +58,32 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Append writes p and returns the offset at which it starts.
+// Append writes p and returns the offset at which it starts. After an error,
+// the Buffer is as it was, or else fails every later read and write.
 func (b *Buffer) Append(p []byte) (int64, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	offset := b.size
-	b.size += int64(len(p))
-	if b.file == nil && b.size <= int64(b.limit) {
-		if cap(b.memory) < int(b.size) { // append alone would grow by quarters, and copy far more
-			b.memory = append(make([]byte, 0, min(2*int(b.size), b.limit)), b.memory...)
+	offset, end := b.size, b.size+int64(len(p))
+	if err := b.write(p, end); err != nil {
+		return 0, explain(err)
+	}
+	b.size = end
+	return offset, nil
+}
+
+func (b *Buffer) write(p []byte, end int64) error {
+	if b.file == nil && end <= int64(b.limit) {
+		if cap(b.memory) < int(end) { // append alone would grow by quarters, and copy far more
+			b.memory = append(make([]byte, 0, min(2*int(end), b.limit)), b.memory...)
 		}
 		b.memory = append(b.memory, p...)
-		return offset, nil
+		return nil
 	}
-	err := b.spill()
-	if err == nil {
-		_, err = b.writer.Write(p)
+	if err := b.spill(); err != nil {
+		return err
 	}
-	return offset, explain(err)
+	_, err := b.writer.Write(p) // after an error, every later write and flush fails too
+	return err
 }
 
 func (b *Buffer) spill() error {

@@ -1,0 +1,148 @@
+package fetch
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/filter"
+	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// batch is the items of one poll, filtered and waiting to be printed.
+type batch struct {
+	origin []byte
+	lines  buffered
+}
+
+// finish fills in the output and the report from the current items, and saves
+// what the poll changed. If the source was to be asked but was not, heldBack says why.
+func (p *poll) finish(current []byte, heldBack error) {
+	st, r, now := &p.state, &p.report, p.clock.Now()
+	r.Status, r.Error, r.MovedTo = wire.OK, st.Error, st.MovedTo
+	r.LastSuccessAt = notAfter(st.ObservedAt, now)
+	if p.source.URL != nil && !st.AskedAt.IsZero() {
+		r.NextPollAt = wire.Ceil(st.dueAt(p.source.Interval))
+	}
+	err := p.render(current)
+	r.LastGapAt = notAfter(p.history.GapAt, now)
+	switch {
+	case st.Gone:
+		r.Status = wire.Gone
+	case err != nil, st.Failures > 0, st.ObservedAt.IsZero(), heldBack != nil && st.due(p.source.Interval, now):
+		r.Status = wire.Failing
+	}
+	if err != nil {
+		// Nothing of it is printed, so the site must not say that this poll is published.
+		r.LastSuccessAt, r.Items, r.Dropped = wire.Time{}, 0, 0
+		p.discardOutput()
+	}
+	p.save()
+
+	if fault := cmp.Or(err, heldBack); fault != nil {
+		r.Error = diag.Inert(p.source.Secrets.Redact(fault.Error()))
+	}
+	if r.Error != "" && !r.Polled && r.Error == st.Error {
+		p.warn("%s (not asked again until %s)", r.Error, r.NextPollAt)
+	} else if r.Error != "" {
+		p.warn("%s", r.Error)
+	}
+}
+
+// save writes the ledger first: a run that is killed in between asks the host again.
+func (p *poll) save() {
+	p.saveLedger()
+	if p.report.Polled {
+		p.state.History = p.history
+		p.cache.Save(p.key+".state", &p.state)
+	}
+	p.state, p.ledger = state{}, ledger{} // a run holds every source's poll to its end
+}
+
+// render adds each unpublished poll to the output, and then the current one.
+func (p *poll) render(current []byte) error {
+	origin := item.Origin{Type: "item", Source: p.source.ID, FeedURL: p.source.FeedURL}
+	observedAt := p.report.LastSuccessAt
+	for unpublished, lines := range p.unpublished(current) {
+		earlier := origin
+		earlier.FeedURL, earlier.ObservedAt = unpublished.FeedURL, unpublished.ObservedAt.String()
+		if lines == nil {
+			observedAt = unpublished.ObservedAt // it is the current poll, as first seen
+		} else if _, _, err := p.add(earlier, lines); err != nil {
+			return err
+		}
+	}
+	origin.ObservedAt = observedAt.String()
+	kept, dropped, err := p.add(origin, current)
+	if err != nil {
+		return err
+	}
+	r, now := &p.report, p.clock.Now()
+	r.Items, r.Dropped, r.LastItemAt = bytes.Count(kept, []byte("\n")), dropped, p.state.LastItemAt
+	if len(p.source.Filters) > 0 || r.LastItemAt.Std().After(now) || r.Items == 0 {
+		r.LastItemAt = newestDate(outlinesOf(kept), now)
+	}
+	if r.Items == 0 && dropped > 0 {
+		p.warn("its jq dropped every item (%d); check the filter, if that is not meant", dropped)
+	}
+	return nil
+}
+
+func (p *poll) add(origin item.Origin, lines []byte) (kept []byte, dropped int, err error) {
+	if len(lines) == 0 {
+		return nil, 0, nil
+	}
+	var b batch
+	b.origin, err = json.Marshal(origin)
+	kept = lines
+	if err == nil && len(p.source.Filters) > 0 {
+		kept, dropped, err = filter.Apply(p.source.Filters, b.origin, lines, p.jqTime)
+	}
+	if err == nil {
+		b.lines, err = p.buffers.put(kept)
+	}
+	if err == nil {
+		p.output = append(p.output, b)
+	}
+	return kept, dropped, err
+}
+
+// newestDate returns the latest of the items' dates that is not in the future.
+func newestDate(items []outline, now time.Time) (newest wire.Time) {
+	for _, o := range items {
+		date, _ := (&item.Content{PublishedAt: o.Date}).Published()
+		if !date.After(now) {
+			newest = wire.Later(newest, wire.Floor(date))
+		}
+	}
+	return newest
+}
+
+func (p *poll) discardOutput() {
+	for _, b := range p.output {
+		_, _ = p.buffers.take(b.lines)
+	}
+	p.output = nil
+}
+
+// print writes the output and lets go of it.
+func (p *poll) print(w *bufio.Writer) error {
+	for _, b := range p.output {
+		lines, err := p.buffers.take(b.lines)
+		if err != nil {
+			return err
+		}
+		for content := range bytes.Lines(lines) {
+			if _, err := w.Write(item.Join(w.AvailableBuffer(), b.origin, content)); err != nil {
+				return err
+			}
+		}
+	}
+	p.output = nil
+	return nil
+}

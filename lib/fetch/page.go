@@ -1,0 +1,130 @@
+package fetch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/client"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
+	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/internal/ndjson"
+)
+
+const (
+	// smallFeed is the size of document that may be parsed beside any other.
+	smallFeed = 2 << 20
+	// maxOutput bounds the lines of one poll.
+	maxOutput = 2 * feed.MaxBytes
+)
+
+// page is the items of one document, with secrets redacted and before any jq.
+type page struct {
+	// lines has an [item.Content] on each, and outlines an element for each.
+	lines    []byte
+	outlines []outline
+	marks    [][4]uint64 // once asked for
+
+	// These are known only if the document was fetched in this run.
+	url       *url.URL
+	older     string
+	wordPress bool
+}
+
+// outline is what tells an item from the others of its feed.
+type outline struct {
+	GUID  string `json:"guid"`
+	Link  string `json:"link"`
+	Title string `json:"title"`
+	Date  string `json:"published_at"`
+}
+
+func outlinesOf(lines []byte) []outline {
+	var all []outline
+	for line := range bytes.Lines(lines) {
+		var o outline
+		_ = json.Unmarshal(line, &o) // we wrote it
+		all = append(all, o)
+	}
+	return all
+}
+
+func (p *poll) readFile() (*client.Response, error) {
+	began := time.Now()
+	r := &client.Response{Started: p.clock.Now()}
+	f, err := os.Open(p.source.Path)
+	if err == nil {
+		defer f.Close()
+		r.Body, err = client.Collect(f, -1, smallFeed)
+	}
+	r.Finished, r.Elapsed = p.clock.Now(), time.Since(began)
+	return r, err
+}
+
+// parse reads the document of a response.
+func (p *poll) parse(r *client.Response) (*page, error) {
+	body, err := r.Document(smallFeed)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	if body.Size() > smallFeed {
+		p.large.Lock()
+		defer p.large.Unlock()
+	}
+	data, err := body.Take()
+	if err != nil {
+		return nil, err
+	}
+	start := bytes.Clone(data[:min(len(data), 2<<10)])
+	document, err := feed.Parse(data, r.Header.Get("Content-Type"), r.URL)
+	switch {
+	case errors.Is(err, feed.ErrHTML) && client.IsChallenge(r.Header, start):
+		return nil, fmt.Errorf("%w: %w", err, client.ErrChallenge)
+	case errors.Is(err, feed.ErrHTML):
+		return nil, fmt.Errorf("%w; look up the site's feed address and change the url", err)
+	case err != nil:
+		return nil, err
+	}
+	parsed := &page{url: r.URL, older: document.Older, wordPress: document.WordPress}
+	return parsed, p.encode(document.Items, parsed)
+}
+
+// encode fills a page with items, letting go of each as it does.
+func (p *poll) encode(items []item.Content, into *page) error {
+	size := 0
+	for i := range items {
+		c := &items[i]
+		size += min(len(c.GUID)+len(c.Link)+len(c.Title)+len(c.SummaryHTML)+len(c.ContentHTML)+256, ndjson.MaxLine)
+	}
+	out := bytes.NewBuffer(make([]byte, 0, min(size+size/16, maxOutput)))
+	for i := range items {
+		c := &items[i]
+		if c.Empty() {
+			continue
+		}
+		p.source.Secrets.RedactItem(c)
+		before := out.Len()
+		if err := item.AppendLine(out, c); err != nil {
+			return err
+		}
+		if out.Len() > maxOutput {
+			return fmt.Errorf("its items come to more than the limit of %d MiB", maxOutput>>20)
+		}
+		if out.Len() > before {
+			into.outlines = append(into.outlines, outline{string(c.GUID), c.Link, c.Title, c.PublishedAt})
+		}
+		*c = item.Content{}
+	}
+	if empty := len(items) - len(into.outlines); empty > 0 {
+		p.warn("left out %s with no guid, link, title or text", diag.Count(empty, "item"))
+	}
+	into.lines = out.Bytes()
+	return nil
+}
