@@ -22,6 +22,8 @@ type history struct {
 	Sum   uint32 `json:"sum,omitzero"`
 	Marks marks  `json:"marks,omitzero"`
 	Most  int    `json:"most,omitzero"`
+	// Paged is set if older pages were part of the latest poll.
+	Paged bool `json:"paged,omitzero"`
 
 	// GapAt is when a gap last stayed open. If a passing fault kept it open,
 	// BeforeGap marks its far side, and Tries counts the polls that tried to close it.

@@ -25,12 +25,12 @@ type batch struct {
 func (p *poll) finish(current []byte, heldBack error) {
 	st, r, now := &p.state, &p.report, p.clock.Now()
 	r.Status, r.Error, r.MovedTo = wire.OK, st.Error, st.MovedTo
-	r.LastSuccessAt = notAfter(st.ObservedAt, now)
+	r.LastSuccessAt = st.ObservedAt
 	if p.source.URL != nil && !st.AskedAt.IsZero() {
 		r.NextPollAt = wire.Ceil(st.dueAt(p.source.Interval))
 	}
 	err := p.render(current)
-	r.LastGapAt = notAfter(p.history.GapAt, now)
+	r.LastGapAt = p.history.GapAt
 	switch {
 	case st.Gone:
 		r.Status = wire.Gone
@@ -57,8 +57,10 @@ func (p *poll) finish(current []byte, heldBack error) {
 // save writes the ledger first: a run that is killed in between asks the host again.
 func (p *poll) save() {
 	p.saveLedger()
-	if p.report.Polled {
+	if p.history.Known {
 		p.state.History = p.history
+	}
+	if p.report.Polled {
 		p.cache.Save(p.key+".state", &p.state)
 	}
 	p.state, p.ledger = state{}, ledger{} // a run holds every source's poll to its end

@@ -69,14 +69,16 @@ func (p *poll) begin() *client.Request {
 		return nil
 	}
 	p.loadLedger()
+	p.state.ObservedAt = notAfter(p.state.ObservedAt, now)
+	p.history.GapAt = notAfter(p.history.GapAt, now)
 	floodAllowed := p.state.Flood > 0 && p.history.checkFlood(p.state.Flood, s.MaxItems) == nil
 	switch {
 	case s.URL == nil:
 		return p.receive(p.readFile())
-	case p.Force || p.history.BeforeGap != nil && p.state.due(s.Interval, now), floodAllowed:
+	case p.Force, floodAllowed:
 		return p.request(false)
 	case p.state.due(s.Interval, now):
-		return p.request(p.state.trustsValidators(s.Interval, now))
+		return p.request(p.history.BeforeGap == nil && p.state.trustsValidators(s.Interval, now))
 	}
 	lines, ok := p.cachedItems()
 	if !ok && p.state.Failures == 0 {
@@ -106,17 +108,20 @@ func (p *poll) cachedItems() (lines []byte, ok bool) {
 	if !ok || sum != st.ItemsSum {
 		return nil, false
 	}
+	if !p.history.Paged || p.history.Sum != st.PageSum {
+		lines = lines[:st.PageSize] // any older pages closed another reader's gap
+	}
 	if p.history.Known && p.history.Sum == st.PageSum {
 		return lines, true
 	}
-	newest := &page{lines: lines[:st.PageSize]}
+	newest := &page{lines: lines}
 	newest.outlines = outlinesOf(newest.lines)
 	p.recallHistory(newest)
 	if p.history.checkFlood(len(newest.outlines), p.source.MaxItems) != nil || !p.history.reaches(newest) {
 		return nil, false
 	}
-	p.accept(newest, newest.lines)
-	return newest.lines, true
+	p.accept(newest, lines)
+	return lines, true
 }
 
 func (p *poll) receive(r *client.Response, err error) *client.Request {
@@ -209,6 +214,7 @@ func (p *poll) succeed(r *client.Response, newest *page, lines []byte) {
 // accept makes the cached poll this reader's latest.
 func (p *poll) accept(newest *page, lines []byte) {
 	p.history.record(newest, p.state.PageSum)
+	p.history.Paged = len(lines) > len(newest.lines)
 	p.enqueue(lines)
 }
 

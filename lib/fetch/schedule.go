@@ -59,7 +59,7 @@ type state struct {
 
 // cacheKey changes with anything that could change a source's items, except its jq.
 func cacheKey(s *registry.Source) string {
-	parts := []string{fmt.Sprint(cacheVersion, feed.Version)}
+	parts := []string{fmt.Sprint(cacheVersion, feed.Version), s.Secrets.Fingerprint()}
 	if s.URL == nil {
 		path, _ := filepath.Abs(s.Path)
 		return cache.Name(append(parts, path)...)

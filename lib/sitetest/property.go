@@ -17,8 +17,8 @@ func Property(t *testing.T, cases int, property func(*rapid.T)) {
 	if testing.Short() {
 		cases = cases/5 + 1
 	}
-	for name, value := range map[string]string{"seed": cmp.Or(os.Getenv("SEED"), "1"), "checks": strconv.Itoa(cases), "nofailfile": "true"} {
-		Check(t, flag.Set("rapid."+name, value))
-	}
+	Check(t, flag.Set("rapid.seed", cmp.Or(os.Getenv("SEED"), "1")))
+	Check(t, flag.Set("rapid.checks", strconv.Itoa(cases)))
+	Check(t, flag.Set("rapid.nofailfile", "true"))
 	rapid.Check(t, property)
 }

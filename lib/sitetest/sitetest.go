@@ -60,7 +60,8 @@ type Site struct {
 // Unmade returns a site that has not been initialized.
 func Unmade(t testing.TB) *Site {
 	dir := t.TempDir()
-	s := &Site{Publisher: &pack.Publisher{Site: site.Dir(filepath.Join(dir, "site")), Cache: filepath.Join(dir, "cache")}, t: t}
+	p := &pack.Publisher{Site: site.Dir(filepath.Join(dir, "site")), Cache: filepath.Join(dir, "cache")}
+	s := &Site{Publisher: p, t: t}
 	s.UseKey("k1")
 	return s
 }
@@ -115,7 +116,8 @@ func (s *Site) Publish(items string) {
 func (s *Site) Items(n int, title string) string {
 	var b strings.Builder
 	for range n {
-		fmt.Fprintf(&b, `{"source":"s","guid":"g%d","title":"%s %[1]d","observed_at":"2026-01-02T03:04:05Z"}`+"\n", s.added, title)
+		const format = `{"source":"s","guid":"g%d","title":"%s %[1]d","observed_at":"2026-01-02T03:04:05Z"}`
+		fmt.Fprintf(&b, format+"\n", s.added, title)
 		s.added++
 	}
 	return b.String()
