@@ -19,6 +19,12 @@ import (
 
 const maxSource = 200
 
+// Limits on an item's categories, and on its authors.
+const (
+	MaxNames = 100
+	MaxName  = 500 // code points
+)
+
 // Origin is where and when an item was seen. A source's jq cannot change it.
 type Origin struct {
 	Type       string `json:"type"`
@@ -45,6 +51,18 @@ type Content struct {
 // Empty reports whether there is nothing to tell the item by.
 func (c *Content) Empty() bool {
 	return cmp.Or(string(c.GUID), c.Link, c.Title, c.Summary, c.SummaryHTML, c.ContentHTML) == ""
+}
+
+// Size returns about how many bytes the item holds.
+func (c *Content) Size() int {
+	n := len(c.GUID) + len(c.Link) + len(c.Title) + len(c.Summary) + len(c.SummaryHTML) + len(c.ContentHTML) +
+		len(c.PublishedAt)
+	for _, names := range [][]string{c.Categories, c.Authors} {
+		for _, name := range names {
+			n += len(name) + len(`"",`)
+		}
+	}
+	return n
 }
 
 // Published returns the date, or the zero time if there is none.
@@ -81,11 +99,11 @@ var anyCase = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsonv1.Matc
 
 // Unmarshal decodes a line that a person or another program may have written,
 // with errors that speak of JSON and not of Go.
-func Unmarshal(line []byte, v any) error {
+func Unmarshal(line []byte, v any, options ...json.Options) error {
 	if jsontext.Value(line).Kind() != '{' {
 		return errors.New("not a JSON object")
 	}
-	err := json.Unmarshal(line, v, anyCase)
+	err := json.Unmarshal(line, v, append(options, anyCase)...)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
 	}

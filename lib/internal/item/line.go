@@ -12,9 +12,9 @@ import (
 const (
 	// lineRoom leaves space in a line for the item's origin.
 	lineRoom = ndjson.MaxLine - 64<<10
-	// maxField is what each text of an item that is too long for a line is cut
+	// MaxField is what each text of an item that is too long for a line is cut
 	// to. Five fit in a line even if every byte is escaped.
-	maxField = 512 << 10
+	MaxField = 512 << 10
 )
 
 // AppendLine writes c as one line, cutting what would not fit in one.
@@ -23,11 +23,11 @@ func AppendLine(out *bytes.Buffer, c *Content) error {
 	err := json.MarshalWrite(out, c)
 	if err == nil && out.Len()-start > lineRoom {
 		out.Truncate(start)
-		if len(c.Link) > maxField {
+		if len(c.Link) > MaxField {
 			c.Link = ""
 		}
 		for _, s := range []*string{(*string)(&c.GUID), &c.Title, &c.Summary, &c.SummaryHTML, &c.ContentHTML} {
-			*s = strings.ToValidUTF8((*s)[:min(len(*s), maxField)], "")
+			*s = strings.ToValidUTF8((*s)[:min(len(*s), MaxField)], "")
 		}
 		err = json.MarshalWrite(out, c)
 	}

@@ -6,13 +6,15 @@ package links
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
+
+// MaxLength is the size in bytes above which a link is dropped. No record could hold it.
+const MaxLength = 32 << 10
 
 // placeholders are what generators write where there is no link. Resolved as
 // relative references, they would be links that nobody meant.
@@ -36,7 +38,7 @@ func Resolve(base *url.URL, ref string) string {
 }
 
 // Clean returns an absolute http(s) link without credentials or tracking
-// parameters, or "" if link is anything else.
+// parameters, or "" if link is anything else or too long.
 func Clean(link string) string {
 	scheme, rest, ok := cutScheme(escape(link))
 	if !ok {
@@ -128,23 +130,30 @@ func cutHost(s string) (host, rest string) {
 }
 
 // escape drops line breaks and tabs, as browsers do, and percent-encodes what
-// is invisible or would end the link where it is pasted.
+// is invisible or would end the link where it is pasted. It returns "" for a link that is too long.
 func escape(link string) string {
 	link = strings.TrimSpace(link)
+	if len(link) > MaxLength {
+		return ""
+	}
 	if !strings.ContainsFunc(link, unsafe) {
 		return link
 	}
+	const hex = "0123456789ABCDEF"
 	var b strings.Builder
 	for _, r := range link {
 		switch {
 		case r == '\t' || r == '\n' || r == '\r':
 		case unsafe(r):
 			for _, c := range []byte(string(r)) {
-				fmt.Fprintf(&b, "%%%02X", c)
+				b.Write([]byte{'%', hex[c>>4], hex[c&15]})
 			}
 		default:
 			b.WriteRune(r)
 		}
+	}
+	if b.Len() > MaxLength {
+		return ""
 	}
 	return b.String()
 }

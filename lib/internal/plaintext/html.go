@@ -38,6 +38,9 @@ var roles = func() map[atom.Atom]role {
 	return m
 }()
 
+// IsVoid reports whether an HTML element, named in lower case, has no content and needs no end tag.
+func IsVoid(name string) bool { return roles[atom.Lookup([]byte(name))]&void != 0 }
+
 var (
 	styleNoise  = regexp.MustCompile(`(?s)/\*.*?\*/|\s+|!\s*important`)
 	hidingStyle = regexp.MustCompile(`(?:^|;)(?:display:none|(?:content-)?visibility:(?:hidden|collapse)|color:transparent|` +

@@ -1,8 +1,13 @@
 package feed
 
 import (
+	"bytes"
+	"cmp"
 	"net/url"
 	"strings"
+
+	"github.com/rsas-feed/rsas/lib/internal/links"
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 )
 
 // maxNamespaces is how many one element may declare. gofeed copies them all for
@@ -12,47 +17,94 @@ const maxNamespaces = 64
 // element is a start tag with the attributes that matter.
 type element struct {
 	token
-	attributes map[string]string
-	namespaces [][2]string
+	href, url, term, uri string
+	// These are in lower case.
+	rel, mediaType, mode, isPermaLink string
+
+	namespaces []namespace
 	base       *url.URL // from xml:base alone; it may be relative
 }
 
+type namespace struct{ attribute, uri string }
+
 func (s *scanner) nextElement(base *url.URL) element {
 	e := element{base: base}
+	xmlBase := ""
 	e.token = s.next(func(name, raw []byte) {
-		switch key := strings.ToLower(string(name)); key {
+		switch key := lower(name); key {
 		case "xml:base":
-			if u, err := url.Parse(attributeValue(raw)); err == nil {
-				e.base = resolve(base, u)
-			}
-		case "type", "mode", "rel", "href", "url", "ispermalink":
-			if e.attributes == nil {
-				e.attributes = map[string]string{}
-			}
-			e.attributes[key] = attributeValue(raw)
+			xmlBase = attributeValue(raw)
+		case "href":
+			e.href = attributeValue(raw)
+		case "url":
+			e.url = attributeValue(raw)
+		case "term", "text": // of a category, in Atom and iTunes
+			e.term = cmp.Or(attributeValue(raw), e.term)
+		case "label":
+			e.term = cmp.Or(e.term, attributeValue(raw))
+		case "uri", "rdf:resource":
+			e.uri = attributeValue(raw)
+		case "rel":
+			e.rel = strings.TrimPrefix(strings.ToLower(attributeValue(raw)), "http://www.iana.org/assignments/relation/")
+		case "type":
+			e.mediaType = strings.ToLower(attributeValue(raw))
+		case "mode":
+			e.mode = strings.ToLower(attributeValue(raw))
+		case "ispermalink":
+			e.isPermaLink = strings.ToLower(attributeValue(raw))
 		default:
-			if !strings.HasPrefix(key, "xmlns") {
-				return
-			}
-			if e.namespaces = append(e.namespaces, [2]string{string(name), attributeValue(raw)}); len(e.namespaces) > maxNamespaces {
-				s.fail("an element declares more namespaces than the limit of %d", maxNamespaces)
+			if strings.HasPrefix(key, "xmlns") && len(e.namespaces) <= maxNamespaces {
+				e.namespaces = append(e.namespaces, namespace{string(name), attributeValue(raw)})
 			}
 		}
 	})
+	if len(e.namespaces) > maxNamespaces {
+		s.fail("an element declares more namespaces than the limit of %d", maxNamespaces)
+	}
+	if xmlBase != "" {
+		e.base = s.rebase(base, xmlBase)
+	}
+	e.rel = cmp.Or(e.rel, "alternate")
 	return e
 }
 
-func attributeValue(raw []byte) string {
-	if len(raw) >= 2 && (raw[0] == '"' || raw[0] == '\'') {
-		raw = raw[1 : len(raw)-1]
+// rebase returns the base within an element that has an xml:base.
+func (s *scanner) rebase(outer *url.URL, ref string) *url.URL {
+	inner, err := url.Parse(ref)
+	switch {
+	case err != nil:
+		return outer
+	case outer == nil:
+		return inner
 	}
-	return strings.TrimSpace(unescape(string(raw)))
+	s.spend(size(outer))
+	return outer.ResolveReference(inner)
 }
 
-// resolve returns ref against base, which may be nil.
-func resolve(base, ref *url.URL) *url.URL {
-	if base == nil {
-		return ref
+// size is about the length of an address, which may be nil.
+func size(u *url.URL) int {
+	if u == nil {
+		return 0
 	}
-	return base.ResolveReference(ref)
+	password, _ := u.User.Password()
+	return len(u.Scheme) + len(u.User.Username()) + len(password) + len(u.Host) + len(u.Path) + len(u.Opaque) +
+		len(u.RawQuery) + len(u.Fragment)
+}
+
+// defaultNamespace returns what the element's own xmlns attribute says.
+func (e *element) defaultNamespace() string {
+	for _, ns := range e.namespaces {
+		if ns.attribute == "xmlns" {
+			return ns.uri
+		}
+	}
+	return ""
+}
+
+// attributeValue cuts a value where it is too long for a link, however it is escaped.
+func attributeValue(raw []byte) string {
+	if len(raw) >= 2 && (raw[0] == '"' || raw[0] == '\'') {
+		raw = bytes.TrimSpace(raw[1 : len(raw)-1])
+	}
+	return strings.TrimSpace(plaintext.Unescape(string(raw[:min(len(raw), 40*links.MaxLength)])))
 }

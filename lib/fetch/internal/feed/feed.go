@@ -1,7 +1,8 @@
 // Package feed reads RSS, Atom and JSON Feed documents into items.
 //
 // A document gives all of its items or an error, never a part. Nothing is
-// guessed: not a charset, a date or a link. The package does no I/O.
+// guessed: not a charset, a date or a link. Time, memory and output are in
+// proportion to the document's size. The package does no I/O.
 package feed
 
 import (
@@ -15,7 +16,7 @@ import (
 
 // Version changes whenever the same document would give other items, so that
 // cached items are dropped.
-const Version = 1
+const Version = 2
 
 // Limits on one document.
 const (
@@ -42,25 +43,36 @@ type Document struct {
 // Parse reads a document. The content type may be empty.
 // The location, where the document was fetched, is nil for a local file.
 // Parse may overwrite data.
-func Parse(data []byte, contentType string, location *url.URL) (d Document, err error) {
-	d.Items, err = parseItems(data, contentType, location)
-	return d, err
+func Parse(data []byte, contentType string, location *url.URL) (Document, error) {
+	return guarded(func() (Document, error) { return parseAny(data, contentType, location) })
 }
 
-func parseItems(data []byte, contentType string, location *url.URL) (items []item.Content, err error) {
+// guarded turns a panic into an error, so that it fails only one source.
+func guarded(read func() (Document, error)) (d Document, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			items, err = nil, fmt.Errorf("the parser crashed on this document: %v", cause)
+			d, err = Document{}, fmt.Errorf("the parser crashed on this document: %v", cause)
 		}
 	}()
-	if data, err = Decode(data, contentType); err != nil {
-		return nil, err
-	}
-	switch start := bytes.TrimLeft(data, "\ufeff \t\r\n"); {
-	case len(start) == 0:
-		return nil, errors.New("the document is empty")
-	case start[0] == '{':
-		return parseJSON(start, location)
-	}
-	return parseXML(data, location)
+	return read()
 }
+
+func parseAny(data []byte, contentType string, location *url.URL) (Document, error) {
+	if isJSON(data) { // which is UTF-8, whatever the header says
+		return parseJSON(trimStart(data), location)
+	}
+	text, err := Decode(data, contentType)
+	switch {
+	case err != nil:
+		return Document{}, err
+	case len(trimStart(text)) == 0:
+		return Document{}, errors.New("the document is empty")
+	case isJSON(text):
+		return parseJSON(trimStart(text), location)
+	}
+	return parseXML(text, location)
+}
+
+func trimStart(data []byte) []byte { return bytes.TrimLeft(data, "\ufeff \t\r\n") }
+
+func isJSON(data []byte) bool { return bytes.HasPrefix(trimStart(data), []byte("{")) }

@@ -94,7 +94,7 @@ func TestRefusals(t *testing.T) {
 		{"CDATA", rss("<title><![CDATA[a</title>" + next + "<title><![CDATA[b]]></title>")},
 		{"quote", rss(`<title><a href="x></title>` + next + `<title><a x">b</title>`)},
 		{"a second <channel>", "<rss><channel><item/></channel><channel><item/></channel></rss>"},
-		{"wrong place", "<rss><channel><item/><entry/></channel></rss>"},
+		{"wrong place", "<rss><channel><item/><entry><title>a</title></entry></channel></rss>"},
 		{"start no tag", rss("<title>" + strings.Repeat("<", 1e6) + " </title>")},
 		{"own entity", `<!DOCTYPE rss [<!ENTITY x SYSTEM "file:///etc/passwd">]>` + rss("<title>&x;</title>")},
 		{"limit of 256", rss("<x>" + strings.Repeat("<y>", 1e6))},

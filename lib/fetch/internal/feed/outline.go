@@ -1,284 +1,223 @@
 package feed
 
 import (
-	"bytes"
 	"cmp"
-	stdxml "encoding/xml"
-	"errors"
 	"fmt"
-	"net/url"
-	"regexp"
+	"html"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/tdewolff/parse/v2/xml"
-	"golang.org/x/net/html/atom"
-
-	"github.com/rsas-feed/rsas/lib/internal/dates"
 )
 
-// An outline is an XML feed made safe for gofeed, which by itself drops items
+// An outline is one item made safe for gofeed, which by itself drops items
 // after a stray tag, nests without bound, forgets Atom's text types, rewrites
 // ids, misapplies xml:base and guesses dates.
 //
-// One pass checks the structure and copies the elements that may matter into
-// small, well-formed documents. There each date is in RFC 3339, and each text or
-// URL is a ticket for its exact value. gofeed then says which element is which,
-// across dialects and namespaces, without reading the bulk of the feed again.
+// It is well-formed XML with only the elements that may matter, in which each
+// text or URL is replaced by its index in a list of exact values:
+//
+//	<item><title>1</title><enclosure url="2"></enclosure></item>
+//
+// gofeed then says which element is which, across dialects and namespaces. The
+// items of a feed have few different outlines, so it is seldom asked.
 type outline struct {
-	*scanner
-	// documents each hold some of the items, which bounds gofeed's memory.
-	documents  []*bytes.Buffer
-	document   *bytes.Buffer // the last
-	containers []element     // open at the end of it
-	values     []value
-	homeTicket string // of the feed's own link
-	isAtom     bool
-	items      int
+	xml    []byte
+	values []value
+	// kinds has what is known of each kind of element that the item holds.
+	kinds map[string]kind
+}
 
-	rootNamespace string
-	hasChannel    bool
+type kind struct {
+	count int
+	index int // of its first value
 }
 
 const (
-	maxRepeats  = 6  // links of one kind in one item
-	maxFields   = 64 // in one item
-	maxDocument = 256 << 10
-	unreadable  = "?"
+	maxRepeats = 6  // links of one kind in one item
+	maxKinds   = 64 // in one item
 )
 
-var declaredEntity = regexp.MustCompile(`<!ENTITY\s+([^\s%]+)`)
-
-func newOutline(data []byte, location *url.URL) (*outline, error) {
-	o := &outline{scanner: newScanner(data), values: []value{{}}}
-	root, err := o.findRoot(location)
-	if err != nil {
-		return nil, err
-	}
-	o.isAtom = root.local() == "feed"
-	for _, ns := range root.namespaces {
-		if ns[0] == "xmlns" {
-			o.rootNamespace = ns[1]
-		}
-	}
-	o.startDocument()
-	o.container(root, 1)
-	for t := o.next(nil); t.kind != xml.ErrorToken; t = o.next(nil) {
-		if t.kind == xml.StartTagToken && t.isItem() {
-			o.fail("<%s> follows the end of the feed", t.name)
-		}
-	}
-	if o.err == nil && !o.isAtom && !o.hasChannel && o.items == 0 {
-		return nil, fmt.Errorf("not a feed: <%s> has no channel", root.name)
-	}
-	return o, o.err
+func (o *outline) reset() {
+	o.xml, o.values = o.xml[:0], append(o.values[:0], value{})
+	clear(o.kinds)
 }
 
-// findRoot skips what comes before the feed, such as a PHP warning.
-func (o *outline) findRoot(location *url.URL) (element, error) {
-	sawHTML := false
-	for {
-		e := o.nextElement(location)
-		switch {
-		case e.kind == xml.ErrorToken && sawHTML, e.kind == xml.StartTagToken && (e.is("html") || e.is("head") || e.is("body")):
-			return e, ErrHTML
-		case e.kind == xml.ErrorToken:
-			return e, cmp.Or(o.err, errors.New("not a feed: the document is neither RSS, Atom nor JSON Feed"))
-		case e.kind == xml.DOCTYPEToken:
-			for _, m := range declaredEntity.FindAllSubmatch(e.name, 100) {
-				if ref := "&" + string(m[1]) + ";"; unescape(ref) == ref && bytes.Contains(o.data[o.input.Offset():], []byte(ref)) {
-					return e, fmt.Errorf("the document uses its own entity %.40s, which is not expanded", ref)
-				}
-			}
-		case e.kind != xml.StartTagToken:
-		case e.local() == "rss" || e.local() == "rdf" || e.local() == "feed":
-			return e, nil
-		case atom.Lookup([]byte(e.local())) != 0:
-			sawHTML = true
-		default:
-			return e, fmt.Errorf("not a feed: the root element is <%.40s>", e.name)
-		}
+// add returns the index under which it keeps a value.
+func (o *outline) add(v value) string {
+	o.values = append(o.values, v)
+	return strconv.Itoa(len(o.values) - 1)
+}
+
+// value returns the value at an index, or the empty value for any other text.
+func (o *outline) value(index string) value {
+	if index == "" {
+		return value{}
+	}
+	index, _, _ = strings.Cut(index, "-") // see field
+	n, _ := strconv.Atoi(index)
+	return o.values[n]
+}
+
+func (o *outline) write(parts ...string) {
+	for _, part := range parts {
+		o.xml = append(o.xml, part...)
 	}
 }
 
-// children copies an element's tags, and between them calls visit on each child.
-func (o *outline) children(parent element, visit func(element)) {
-	o.open(parent, false)
-	for !parent.empty && o.err == nil {
-		switch e := o.nextElement(parent.base); e.kind {
-		case xml.StartTagToken:
-			visit(e)
-		case xml.EndTagToken:
-			if parent.empty = bytes.EqualFold(e.name, parent.name); !parent.empty {
-				o.fail("</%.40s> where </%.40s> belongs", e.name, parent.name)
-			}
-		case xml.ErrorToken:
-			o.fail("the document ends inside <%.40s>; it is truncated, or an end tag is missing", parent.name)
+// open writes a start tag, less its ">". It declares no default namespace but the one given.
+func (o *outline) open(e *element, defaultNamespace string) {
+	o.xml = append(append(o.xml, '<'), e.name...)
+	for _, ns := range e.namespaces {
+		if ns.attribute != "xmlns" {
+			o.attribute(ns.attribute, ns.uri)
 		}
 	}
-	o.close(parent)
+	o.attribute("xmlns", defaultNamespace)
 }
 
-// startDocument ends the current document, and carries on in a new one.
-func (o *outline) startDocument() {
-	for _, e := range slices.Backward(o.containers) {
-		o.close(e)
-	}
-	o.document = new(bytes.Buffer)
-	o.documents = append(o.documents, o.document)
-	for _, e := range o.containers {
-		o.open(e, false)
+func (o *outline) attribute(name, text string) {
+	const longest = 200 // more than any value that gofeed knows
+	if text != "" {
+		text = strings.Map(func(r rune) rune {
+			if r < ' ' || r > '~' {
+				return '?'
+			}
+			return r
+		}, text[:min(len(text), longest)])
+		o.write(" ", name, `="`, html.EscapeString(text), `"`)
 	}
 }
 
-// container copies the root or a channel.
-func (o *outline) container(parent element, depth int) {
-	o.containers = append(o.containers, parent)
-	defer func() { o.containers = o.containers[:depth-1] }()
-	o.children(parent, func(e element) {
-		switch name := e.local(); {
-		case name == "item" || name == "entry":
-			if o.items++; o.items > MaxItems {
-				o.err = errTooMany
-			}
-			if o.document.Len() > maxDocument {
-				o.startDocument()
-			}
-			o.item(e, depth+1, map[string]int{})
-		case name == "channel" && depth == 1 && !o.isAtom:
-			if o.hasChannel {
-				o.fail("a second <%.40s>", e.name)
-			}
-			o.hasChannel = true
-			o.container(e, depth+1)
-		case name == "link" && o.homeTicket == "" && (o.isAtom || !e.prefixed()) && relation(e.attributes["rel"]) == "alternate":
-			home := o.readValue(e, depth+1)
-			home.text = cmp.Or(home.text, e.attributes["href"])
-			o.homeTicket = o.ticket(home)
-		default:
-			o.inside(e.token, depth+1, func(t token, _ int) {
-				if t.kind == xml.StartTagToken && t.isItem() {
-					o.fail("<%s> inside <%.40s>, where no item belongs", t.name, e.name)
-				}
-			})
+func (o *outline) close(e *element) {
+	o.xml = append(append(append(o.xml, "</"...), e.name...), '>')
+}
+
+// ownNamespace returns the default namespace that an element declares, unless it is the feed's.
+func (r *reader) ownNamespace(e *element) string {
+	if own := e.defaultNamespace(); own != r.root.defaultNamespace() {
+		return own
+	}
+	return ""
+}
+
+// outlineItem writes the outline of an item, or of a group of media elements within one.
+func (r *reader) outlineItem(parent *element, depth int) {
+	own := r.ownNamespace(parent)
+	// Feeds misspell their own namespace, and gofeed would then see no items.
+	if uri := strings.ToLower(own); strings.Contains(uri, "rss") || strings.Contains(uri, "atom") {
+		own = ""
+	}
+	r.open(parent, own)
+	r.write(">")
+	r.children(parent, func(e *element) { r.outlineChild(parent, e, depth+1) })
+	r.close(parent)
+}
+
+func (r *reader) outlineChild(parent, e *element, depth int) {
+	key, room := "", r.room(e)
+	if room > 0 {
+		key = string(e.name)
+	}
+	if room == maxRepeats {
+		key += " " + e.rel
+	}
+	k := r.kinds[key]
+	switch {
+	case e.isItem():
+		if r.skip(e.token, depth).hasFields {
+			r.fail("<%s> inside <%.40s>; an end tag is missing", e.name, parent.name)
 		}
-	})
-}
-
-// item copies an item, or a group of media elements within one.
-func (o *outline) item(parent element, depth int, seen map[string]int) {
-	if depth > MaxDepth {
-		o.fail("elements are nested deeper than the limit of %d", MaxDepth)
-	}
-	o.children(parent, func(e element) {
-		name, room := e.local(), 1
-		key := string(e.name)
-		switch name {
-		case "link", "enclosure":
-			rel := relation(e.attributes["rel"])
-			if key, room = key+" "+rel, maxRepeats; rel != "alternate" && rel != "enclosure" {
-				room = 0
-			}
-		case "title", "description", "summary", "subtitle", "content", "encoded", "guid", "id", "group":
-		default:
-			if !isDate(name) {
-				room = 0
-			}
+		return
+	case room == 0 || len(r.kinds) >= maxKinds:
+		r.skip(e.token, depth)
+		return
+	case holdsNames(e.local):
+		k.index = r.nameList(e, depth, k.index)
+	case k.count >= room && (e.is("guid") || e.is("id")) && r.kinds["title"].count > 1:
+		if r.readValue(e, depth).text != r.values[k.index].text {
+			r.fail("one item has two titles and two ids; tags are missing between items")
 		}
-		switch {
-		case e.isItem():
-			o.fail("<%s> inside <%s>; an end tag is missing", e.name, parent.name)
-		case seen[key] >= room || len(seen) >= maxFields:
-			if (e.is("guid") || e.is("id")) && seen["title"] > 1 {
-				o.fail("one item has two titles and two ids; tags are missing between items")
-			} else if e.is("title") {
-				seen[key]++
-			}
-			o.inside(e.token, depth+1, func(token, int) {})
-		case name == "group" || e.is("media:content"):
-			seen[key]++
-			o.item(e, depth+1, seen)
-		case o.field(e, depth+1):
-			seen[key]++
+	case k.count >= room:
+		r.skip(e.token, depth)
+	case e.local == "group" || e.is("media:content"):
+		r.kinds[key] = kind{count: 1}
+		r.outlineItem(e, depth)
+	case r.field(e, depth):
+		k.index = len(r.values) - 1
+	default:
+		return
+	}
+	k.count++
+	r.kinds[key] = k
+}
+
+// room returns how many elements like e an outline takes.
+func (r *reader) room(e *element) int {
+	switch e.local {
+	case "link", "enclosure":
+		if e.rel == "alternate" || e.rel == "enclosure" {
+			return maxRepeats
 		}
-	})
-}
-
-func relation(rel string) string {
-	return strings.TrimPrefix(strings.ToLower(cmp.Or(rel, "alternate")), "http://www.iana.org/assignments/relation/")
-}
-
-// field copies an element that holds a value, and reports whether it held any.
-func (o *outline) field(e element, depth int) bool {
-	v := o.readValue(e, depth)
-	if v.text == "" && e.attributes["href"] == "" && e.attributes["url"] == "" {
-		return false
+	case "title", "description", "summary", "subtitle", "content", "encoded", "guid", "id", "group", "origlink":
+		return 1
 	}
-	o.open(e, true)
-	if isDate(e.local()) {
-		o.document.WriteString(normalDate(v.text))
-	} else if v.text != "" {
-		o.document.WriteString(o.ticket(v))
+	if isDate(e.local) || holdsNames(e.local) && (e.local != "source" || r.isAtom) {
+		return 1
 	}
-	o.close(e)
-	return true
+	return 0
 }
 
 func isDate(name string) bool {
 	return slices.Contains([]string{"pubdate", "date", "published", "issued", "created", "updated", "modified"}, name)
 }
 
-func normalDate(text string) string {
-	if t, ok := dates.Parse(text); ok {
-		return t.Format(time.RFC3339)
+// field outlines an element that holds a value, and reports whether it held any.
+func (r *reader) field(e *element, depth int) bool {
+	v := r.readValue(e, depth)
+	if cmp.Or(v.text, e.href, e.url) == "" {
+		return false
 	}
-	return unreadable
+	r.open(e, r.ownNamespace(e))
+	if e.href != "" {
+		r.attribute("href", r.add(value{text: e.href, base: e.base}))
+	}
+	if e.url != "" {
+		r.attribute("url", r.add(value{text: e.url, base: e.base}))
+	}
+	if e.local == "link" {
+		r.attribute("rel", e.rel)
+		r.attribute("type", e.mediaType)
+	}
+	r.attribute("isPermaLink", e.isPermaLink)
+	r.write(">")
+	switch {
+	case isDate(e.local): // gofeed would try hundreds of layouts on a bare number
+		r.write(fmt.Sprintf("%04s-01-01T00:00:00Z", r.add(v)))
+	case v.text != "":
+		r.write(r.add(v))
+	}
+	r.close(e)
+	return true
 }
 
-func (o *outline) ticket(v value) string {
-	o.values = append(o.values, v)
-	return strconv.Itoa(len(o.values) - 1)
-}
-
-// value redeems a ticket. Anything else is the empty value.
-func (o *outline) value(ticket string) value {
-	n, _ := strconv.Atoi(ticket)
-	return o.values[n]
-}
-
-func (o *outline) open(e element, isField bool) {
-	attribute := func(name, text string) {
-		o.document.WriteString(" " + name + `="`)
-		_ = stdxml.EscapeText(o.document, []byte(text)) // a Buffer does not fail
-		o.document.WriteByte('"')
-	}
-	o.document.WriteByte('<')
-	o.document.Write(e.name)
-	for _, ns := range e.namespaces {
-		// Feeds misspell their own namespace, and gofeed would then see no items.
-		if ns[0] != "xmlns" || isField && ns[1] != o.rootNamespace {
-			attribute(ns[0], ns[1])
-		}
-	}
-	for name, text := range e.attributes {
+// nameList adds an element's authors or categories to the value at an index. If
+// that is 0, it outlines the element with a new value. It returns the index.
+func (r *reader) nameList(e *element, depth, index int) int {
+	if index == 0 {
+		n := r.add(value{})
+		index = len(r.values) - 1
+		r.open(e, r.ownNamespace(e))
+		r.attribute("term", n)
 		switch {
-		case name == "href" || name == "url":
-			attribute(name, o.ticket(value{text: text, base: e.base}))
-		case name == "ispermalink":
-			attribute("isPermaLink", strings.ToLower(text))
-		case name == "rel":
-			attribute(name, relation(text))
-		case name == "type" && e.local() == "link":
-			attribute(name, strings.ToLower(text))
+		case e.local == "source":
+			r.write("><author><name>", n, "</name></author>")
+		case e.local == "author" && r.isAtom && r.isNative(e):
+			r.write("><name>", n, "</name>")
+		default:
+			r.write(">", n)
 		}
+		r.close(e)
 	}
-	o.document.WriteByte('>')
-}
-
-func (o *outline) close(e element) {
-	o.document.WriteString("</")
-	o.document.Write(e.name)
-	o.document.WriteByte('>')
+	r.readNames(e, depth, &r.values[index].names)
+	return index
 }

@@ -2,40 +2,57 @@ package feed
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/xml"
-	"golang.org/x/net/html/atom"
+
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 )
+
+// maxName bounds the name of an element or attribute.
+const maxName = 1000
 
 // scanner gives a lexer's tokens with each start tag in one piece.
 type scanner struct {
-	data  []byte
-	input *parse.Input
-	lexer *xml.Lexer
-	err   error
+	data   []byte
+	input  *parse.Input
+	lexer  *xml.Lexer
+	budget *budget
+	err    error
 	// reread counts the bytes read again after a bare "<".
 	reread int
+	// text is reused for each value.
+	text []byte
 }
 
 type token struct {
 	kind xml.TokenType // text, CDATA, DOCTYPE, start tag or end tag; an error at the end
 	raw  []byte
-	// name is a tag's name, or the content of CDATA or a DOCTYPE.
-	name  []byte
+	// name is a tag's name, or the content of text, CDATA or a DOCTYPE.
+	name []byte
+	// local is a tag's name in lower case without its prefix.
+	local string
 	empty bool // <tag/>
 }
 
 func newScanner(data []byte) *scanner {
+	b := newBudget(len(data))
 	if bytes.IndexByte(data, 0) >= 0 {
-		data = bytes.ReplaceAll(data, []byte{0}, nil)
+		data = slices.DeleteFunc(data, func(c byte) bool { return c == 0 })
+	}
+	// The lexer copies a document that leaves no room for one more byte. It does not need the last ">".
+	data = bytes.TrimRight(data, " \t\r\n")
+	if len(data) == cap(data) && !bytes.HasSuffix(data, []byte("/>")) {
+		data = bytes.TrimSuffix(data, []byte(">"))
 	}
 	input := parse.NewInputBytes(data)
-	return &scanner{data: data, input: input, lexer: xml.NewLexer(input)}
+	return &scanner{data: data, input: input, lexer: xml.NewLexer(input), budget: b}
 }
 
 // fail records the first fault, with its line. From then on there are no tokens.
@@ -46,86 +63,120 @@ func (s *scanner) fail(format string, args ...any) {
 	}
 }
 
+func (s *scanner) spend(n int) { s.err = cmp.Or(s.err, s.budget.spend(n)) }
+
 // next returns the next token. If attribute is set, it is called for each of a start tag's.
 func (s *scanner) next(attribute func(name, raw []byte)) token {
 	for s.err == nil {
-		kind, raw := s.lexer.Next()
+		kind, raw := s.lex()
+		t := token{kind: kind, raw: raw, name: s.lexer.Text()}
 		switch kind {
 		case xml.StartTagToken:
-			return s.startTag(raw, attribute)
+			return s.startTag(t, attribute)
+		case xml.StartTagPIToken:
+			s.attributes(&t, nil)
+		case xml.EndTagToken:
+			t.local = localName(t.name)
+			return t
 		case xml.CDATAToken:
-			if text := s.lexer.Text(); bytes.Contains(text, []byte("[CDATA[")) &&
-				(bytes.Contains(text, []byte("</item>")) || bytes.Contains(text, []byte("</entry>"))) {
+			if runsIntoNextItem(t.name) {
 				s.fail("a CDATA section is not closed")
 			}
-			fallthrough
-		case xml.TextToken, xml.DOCTYPEToken, xml.EndTagToken, xml.ErrorToken:
-			return token{kind: kind, raw: raw, name: s.lexer.Text()}
+			return t
+		case xml.TextToken, xml.DOCTYPEToken, xml.ErrorToken:
+			return t
 		}
 	}
 	return token{}
 }
 
-func (s *scanner) startTag(raw []byte, attribute func(name, raw []byte)) token {
-	t := token{kind: xml.StartTagToken, name: s.lexer.Text()}
-	start := s.input.Offset() - len(raw)
-	if first, _ := utf8.DecodeRune(t.name); !unicode.IsLetter(first) && first != '_' {
-		// A bare "<", as in "a < b", is text. Start again just after it.
-		if s.reread += len(raw); s.reread > len(s.data)+64<<10 {
-			s.fail(`too many "<" that start no tag`)
-		}
-		s.input.Move(1 - len(raw))
-		s.input.Skip()
-		s.lexer = xml.NewLexer(s.input)
-		return token{kind: xml.TextToken, raw: raw[:1]}
-	}
-	for {
-		switch kind, raw := s.lexer.Next(); kind {
-		case xml.AttributeToken:
-			if bytes.Contains(raw, []byte("</item>")) || bytes.Contains(raw, []byte("</entry>")) {
-				s.fail("a quote in <%.40s> is not closed", t.name)
-			} else if attribute != nil {
-				attribute(s.lexer.Text(), s.lexer.AttrVal())
-			}
-		case xml.ErrorToken:
-			return token{}
-		default:
-			t.raw, t.empty = s.data[start:s.input.Offset()], kind == xml.StartTagCloseVoidToken
-			return t
-		}
-	}
+// lex returns the lexer's next token outside a tag, after moving it over any text, which it would read byte by byte.
+func (s *scanner) lex() (xml.TokenType, []byte) {
+	s.input.Move(max(bytes.IndexByte(s.data[s.input.Offset():], '<'), 0))
+	return s.lexer.Next()
 }
 
-// local returns a tag's name in lower case without its prefix.
-func (t token) local() string {
-	return strings.ToLower(string(t.name[bytes.LastIndexByte(t.name, ':')+1:]))
-}
-
-func (t token) prefixed() bool { return bytes.IndexByte(t.name, ':') >= 0 }
-
-func (t token) is(name string) bool { return strings.EqualFold(string(t.name), name) }
-
-// isItem reports an unprefixed <item> or <entry> tag.
-func (t token) isItem() bool { return t.is("item") || t.is("entry") }
-
-// void reports the HTML elements that feeds leave unclosed.
-func (t token) void() bool {
-	switch atom.Lookup([]byte(t.local())) {
-	case atom.Br, atom.Img, atom.Hr, atom.Input, atom.Meta, atom.Wbr, atom.Col, atom.Embed, atom.Param:
-		return true
+// runsIntoNextItem reports CDATA that leaves its item and is ended by the end of a section in a later one.
+// Text about feeds does not: it starts the items that it ends, or has no section in a further item,
+// or stops at "]]" to quote the end of one.
+func runsIntoNextItem(text []byte) bool {
+	at := bytes.Index(text, []byte("[CDATA["))
+	if at < 0 || bytes.HasSuffix(text, []byte("]]")) {
+		return false
+	}
+	for _, name := range []string{"item", "entry"} {
+		before, after, _ := bytes.Cut(text, []byte("</"+name+">"))
+		_, next, _ := bytes.Cut(after, []byte("<"+name))
+		if !bytes.Contains(before, []byte("<"+name+">")) && bytes.Contains(next, []byte("[CDATA[")) {
+			return true
+		}
 	}
 	return false
 }
+
+func (s *scanner) startTag(t token, attribute func(name, raw []byte)) token {
+	first, _ := utf8.DecodeRune(t.name)
+	if unicode.IsLetter(first) || first == '_' {
+		t.local = localName(t.name)
+		s.attributes(&t, attribute)
+		return t
+	}
+	// A bare "<", as in "a < b", is text. Start again just after it.
+	s.reread += len(t.raw)
+	if s.reread > len(s.data)+64<<10 {
+		s.fail(`too many "<" that start no tag`)
+	}
+	s.input.Move(1 - len(t.raw))
+	s.input.Skip()
+	s.lexer = xml.NewLexer(s.input)
+	return token{kind: xml.TextToken, raw: t.raw[:1], name: t.raw[:1]}
+}
+
+// attributes reads the rest of a start tag.
+func (s *scanner) attributes(t *token, attribute func(name, raw []byte)) {
+	start := s.input.Offset() - len(t.raw)
+	if len(t.name) > maxName {
+		s.fail("the name <%.40s…> is longer than the limit of %d bytes", t.name, maxName)
+	}
+	for {
+		switch kind, raw := s.lexer.Next(); {
+		case kind == xml.ErrorToken || s.err != nil:
+			*t = token{}
+			return
+		case kind != xml.AttributeToken:
+			t.raw, t.empty = s.data[start:s.input.Offset()], kind == xml.StartTagCloseVoidToken
+			return
+		case bytes.IndexByte(raw, '<') >= 0 && endsItem(raw):
+			s.fail("a quote in <%.40s> is not closed", t.name)
+		case attribute != nil && len(s.lexer.Text()) <= maxName:
+			attribute(s.lexer.Text(), s.lexer.AttrVal())
+		}
+	}
+}
+
+func endsItem(text []byte) bool {
+	return bytes.Contains(text, []byte("</item>")) || bytes.Contains(text, []byte("</entry>"))
+}
+
+func lower(name []byte) string { return strings.ToLower(string(name[:min(len(name), maxName)])) }
+
+func localName(name []byte) string { return lower(name[bytes.LastIndexByte(name, ':')+1:]) }
+
+func (t *token) prefix() []byte { return t.name[:max(bytes.LastIndexByte(t.name, ':'), 0)] }
+
+func (t *token) is(name string) bool {
+	return len(t.name) == len(name) && strings.EqualFold(string(t.name), name)
+}
+
+// isItem reports an unprefixed <item> or <entry> tag.
+func (t *token) isItem() bool { return t.is("item") || t.is("entry") }
 
 // inside gives each token up to the end tag of an element at some depth, with
 // how deep inside it the token lies. HTML there need not be balanced, but no
 // item may end there.
 func (s *scanner) inside(element token, depth int, visit func(t token, below int)) {
-	if element.empty {
-		return
-	}
 	below, namesakes, items := 0, 0, 0
-	for {
+	for !element.empty {
 		t := s.next(nil)
 		step := 0
 		switch {
@@ -139,23 +190,45 @@ func (s *scanner) inside(element token, depth int, visit func(t token, below int
 		}
 		if step != 0 {
 			if bytes.EqualFold(t.name, element.name) {
-				if namesakes += step; namesakes < 0 {
-					return
-				}
+				namesakes += step
 			}
 			if t.isItem() {
-				if items += step; items < 0 {
-					s.fail("<%.40s> has no end tag", element.name)
-					return
-				}
+				items += step
 			}
-			if !t.void() {
+			if !plaintext.IsVoid(t.local) {
 				below = max(below+step, 0)
 			}
-			if depth+below > MaxDepth {
-				s.fail("elements are nested deeper than the limit of %d", MaxDepth)
-			}
+		}
+		switch {
+		case namesakes < 0:
+			return
+		case items < 0:
+			s.fail("<%.40s> has no end tag", element.name)
+		case depth+below > MaxDepth:
+			s.fail("elements are nested deeper than the limit of %d", MaxDepth)
 		}
 		visit(t, below)
 	}
+}
+
+// skipped tells whether an item could be lost with an element that was skipped.
+type skipped struct {
+	hasFields bool // such as an item has
+	hasItem   bool // with such fields
+}
+
+func (s *scanner) skip(element token, depth int) skipped {
+	var found skipped
+	inItem := false
+	s.inside(element, depth, func(t token, _ int) {
+		switch {
+		case t.local == "":
+		case t.isItem():
+			inItem = t.kind == xml.StartTagToken && !t.empty
+		case slices.Contains([]string{"title", "link", "guid", "id", "description", "enclosure"}, t.local):
+			found.hasFields = true
+			found.hasItem = found.hasItem || inItem
+		}
+	})
+	return found
 }

@@ -1,230 +1,210 @@
 package feed
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
-	"io"
 	"net/url"
-	"slices"
 	"strings"
 
-	"github.com/mmcdole/gofeed/atom"
-	ext "github.com/mmcdole/gofeed/extensions"
-	"github.com/mmcdole/gofeed/rss"
+	"github.com/tdewolff/parse/v2/xml"
+	"golang.org/x/net/html/atom"
 
 	"github.com/rsas-feed/rsas/lib/internal/item"
-	"github.com/rsas-feed/rsas/lib/internal/links"
-	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 )
 
-// reader makes items of what gofeed finds in an outline.
+// reader walks an XML feed once, checks its structure, and collects its items.
 type reader struct {
-	*outline
-	location *url.URL
-	// home is the feed's own link, where that is the better base for relative links.
-	home *url.URL
+	*scanner
+	outline // of the item being read
+	// meanings has what gofeed made of each outline in the current container.
+	meanings map[string]*meaning
+	// before and after are the tags of the containers around an item.
+	before, after string
+
+	root     *element
+	isAtom   bool
+	channels int
+	// misplaced is the first element that is named and filled like an item, but is none.
+	misplaced []byte
+
+	items             []item.Content
+	links             []itemLinks // of each item
+	home, self, older value
+	authors           names
+	wordPress         bool
 }
 
-func parseXML(data []byte, location *url.URL) ([]item.Content, error) {
-	o, err := newOutline(data, location)
+func parseXML(data []byte, location *url.URL) (Document, error) {
+	r := &reader{scanner: newScanner(data), outline: outline{kinds: map[string]kind{}}, meanings: map[string]*meaning{}}
+	root, err := r.findRoot(location)
 	if err != nil {
-		return nil, err
+		return Document{}, err
 	}
-	r := &reader{outline: o, location: location}
-	// RSS has no rule for relative links, and feeds are often served from
-	// another host than their site.
-	if link := r.link(o.homeTicket); link != "" && (!o.isAtom || location == nil) {
-		r.home, _ = url.Parse(link)
-	}
-	read := r.rss
-	if o.isAtom {
-		read = r.atom
-	}
-	items := make([]item.Content, 0, o.items)
-	for _, document := range o.documents {
-		some, err := read(document)
-		if err != nil {
-			return nil, fmt.Errorf("malformed XML: %w", err)
+	r.root, r.isAtom = &root, root.local == "feed"
+	r.container(r.root, 1)
+	for t := r.next(nil); t.kind != xml.ErrorToken; t = r.next(nil) {
+		if t.kind == xml.StartTagToken && t.isItem() {
+			r.fail("<%s> follows the end of the feed", t.name)
 		}
-		items = append(items, some...)
 	}
-	if len(items) != o.items {
-		return nil, fmt.Errorf("malformed feed: %d of its %d items are in the wrong place or namespace", o.items-len(items), o.items)
+	switch {
+	case r.err != nil:
+		return Document{}, r.err
+	case len(r.items) == 0 && r.misplaced != nil:
+		return Document{}, fmt.Errorf("malformed feed: <%.40s> is in the wrong place or namespace", r.misplaced)
+	case len(r.items) == 0 && !r.isAtom && r.channels == 0:
+		return Document{}, fmt.Errorf("not a feed: <%.40s> has no channel", root.name)
 	}
-	return items, nil
+	return r.finish(location)
 }
 
-func (r *reader) rss(document io.Reader) ([]item.Content, error) {
-	feed, err := new(rss.Parser).Parse(document)
-	if err != nil {
-		return nil, err
+// finish gives the items what the feed says of them all, which it may say last.
+func (r *reader) finish(location *url.URL) (Document, error) {
+	s := newSite(location, r.home, r.self, r.budget)
+	// RSS has no rule for relative links, and feeds are often served from another host than their site.
+	if !r.isAtom || location == nil {
+		s.base = s.home
 	}
-	items := make([]item.Content, len(feed.Items))
-	for i, it := range feed.Items {
-		x := extensions(it.Extensions)
-		var guid, permalink string
-		if it.GUID != nil {
-			guid = r.value(it.GUID.Value).text
-			if it.GUID.IsPermalink != "false" {
-				permalink = links.Clean(guid)
-			}
+	for i := range r.items {
+		c := &r.items[i]
+		c.Link = s.choose(r.links[i])
+		if len(c.Authors) == 0 {
+			c.Authors = r.authors
+			r.spend((&item.Content{Authors: c.Authors}).Size())
 		}
-		var enclosures []string
-		for _, e := range it.Enclosures {
-			enclosures = append(enclosures, e.URL)
+		r.spend(len(c.Link))
+		if r.err != nil {
+			return Document{}, r.err
 		}
-		related := x.atomLinks()
-		items[i] = item.Content{
-			GUID: item.Scalar(cmp.Or(guid, r.value(x.text("atom", "id")).text)),
-			Link: cmp.Or(r.link(it.Links...), r.link(pages(related)...), permalink,
-				r.link(enclosures...), r.link(attached(related)...), r.link(x.media("content").Attrs["url"])),
-			Title: first(r.value(it.Title), r.value(x.text("dc", "title")), r.value(x.text("atom", "title")).plainByDefault()).title(),
-			SummaryHTML: first(r.value(it.Description), r.value(x.text("dc", "description")),
-				r.value(x.text("atom", "summary")).plainByDefault()).html(),
-			ContentHTML: cmp.Or(r.value(it.Content).html(), r.value(x.text("atom", "content")).plainByDefault().html()),
-			PublishedAt: date([]string{it.PubDate, x.text("dc", "date"), x.text("atom", "published"), x.text("dcterms", "issued"), x.text("dcterms", "created")},
-				x.text("atom", "updated"), x.text("dcterms", "modified")),
-		}
-		r.fillFromMedia(&items[i], x)
 	}
-	return items, nil
+	return Document{Items: r.items, Older: address(r.older), WordPress: r.wordPress}, nil
 }
 
-func (r *reader) atom(document io.Reader) ([]item.Content, error) {
-	feed, err := new(atom.Parser).Parse(document)
-	if err != nil {
-		return nil, err
-	}
-	items := make([]item.Content, len(feed.Entries))
-	for i, e := range feed.Entries {
-		x := extensions(e.Extensions)
-		items[i] = item.Content{
-			GUID:        item.Scalar(r.value(e.ID).text),
-			Link:        cmp.Or(r.link(pages(e.Links)...), r.link(attached(e.Links)...)),
-			Title:       r.value(e.Title).plainByDefault().title(),
-			SummaryHTML: r.value(e.Summary).plainByDefault().html(),
-			PublishedAt: date([]string{e.Published, x.text("dc", "date")}, e.Updated),
-		}
-		if e.Content != nil {
-			items[i].ContentHTML = r.value(e.Content.Value).plainByDefault().html()
-		}
-		r.fillFromMedia(&items[i], x)
-	}
-	return items, nil
-}
-
-// fillFromMedia uses what podcast and video feeds give in place of a title or description.
-func (r *reader) fillFromMedia(c *item.Content, x extensions) {
-	if c.Title == "" {
-		c.Title = first(r.value(x.text("itunes", "title")), r.value(x.media("title").Value).plainByDefault()).title()
-	}
-	if c.SummaryHTML == "" && plaintext.FromHTML(c.ContentHTML, 1) == "" {
-		c.SummaryHTML = first(r.value(x.text("itunes", "summary")), r.value(x.media("description").Value).plainByDefault(),
-			r.value(x.text("itunes", "subtitle"))).html()
-	}
-}
-
-// link returns the first of these URLs that makes an http(s) link.
-func (r *reader) link(tickets ...string) string {
-	for _, ticket := range tickets {
-		v := r.value(ticket)
+// findRoot skips what comes before the feed, such as a PHP warning.
+func (r *reader) findRoot(location *url.URL) (element, error) {
+	sawHTML := false
+	declared := entities{}
+	for {
+		e := r.nextElement(location)
 		switch {
-		case v.text == "":
-			continue
-		case r.home != nil && v.base == r.location: // no xml:base applies
-			v.base = r.home
-		case r.home != nil:
-			v.base = r.home.ResolveReference(v.base)
-		}
-		if link := links.Resolve(v.base, stripControls(v.text)); link != "" {
-			return link
-		}
-	}
-	return ""
-}
-
-func stripControls(s string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' {
-			return -1
-		}
-		return r
-	}, s)
-}
-
-// first returns the first value that has any text, or else an empty one.
-func first(candidates ...value) value {
-	for _, v := range candidates {
-		if v.text != "" {
-			return v
-		}
-	}
-	return value{}
-}
-
-// date returns when an item was published. Its updated time stands in only if
-// it gives no other, not for one that cannot be read.
-func date(published []string, updated ...string) string {
-	if cmp.Or(published...) == "" {
-		published = updated
-	}
-	return cmp.Or(slices.DeleteFunc(published, func(d string) bool { return d == unreadable })...)
-}
-
-// pages returns the alternate links, web pages first.
-func pages(all []*atom.Link) []string {
-	var web, other []string
-	for _, l := range all {
-		switch {
-		case l.Rel != "alternate":
-		case l.Type == "" || strings.Contains(l.Type, "html"):
-			web = append(web, l.Href)
+		case e.kind == xml.ErrorToken && sawHTML:
+			return e, ErrHTML
+		case e.kind == xml.ErrorToken:
+			return e, cmp.Or(r.err, errors.New("not a feed: the document is neither RSS, Atom nor JSON Feed"))
+		case e.kind == xml.DOCTYPEToken:
+			declared.add(e.name)
+		case e.kind != xml.StartTagToken:
+		case e.is("html") || e.is("head") || e.is("body"):
+			return e, ErrHTML
+		case e.local == "rss" || e.local == "rdf" || e.local == "feed":
+			return e, declared.refuse(r.data[r.input.Offset():])
+		case atom.Lookup([]byte(e.local)) != 0:
+			sawHTML = true
 		default:
-			other = append(other, l.Href)
+			return e, fmt.Errorf("not a feed: the root element is <%.40s>", e.name)
 		}
 	}
-	return append(web, other...)
 }
 
-func attached(all []*atom.Link) []string {
-	var found []string
-	for _, l := range all {
-		if l.Rel == "enclosure" {
-			found = append(found, l.Href)
+// children calls visit on each child of an element, which must read it to its end.
+func (s *scanner) children(parent *element, visit func(*element)) {
+	var e element
+	for !parent.empty && s.err == nil {
+		e = s.nextElement(parent.base)
+		switch e.kind {
+		case xml.StartTagToken:
+			visit(&e)
+		case xml.EndTagToken:
+			if !bytes.EqualFold(e.name, parent.name) {
+				s.fail("</%.40s> where </%.40s> belongs", e.name, parent.name)
+			}
+			return
+		case xml.ErrorToken:
+			s.fail("the document ends inside <%.40s>; it is truncated, or an end tag is missing", parent.name)
 		}
 	}
-	return found
 }
 
-// extensions are an item's elements from other namespaces, by usual prefix and name.
-type extensions ext.Extensions
-
-func (x extensions) text(prefix, name string) string {
-	if all := x[prefix][name]; len(all) > 0 {
-		return all[0].Value
-	}
-	return ""
+// isNative reports whether an element has the root's prefix or none, and so belongs to no extension.
+func (r *reader) isNative(e *element) bool {
+	return (len(e.prefix()) == 0 || bytes.Equal(e.prefix(), r.root.prefix())) && r.ownNamespace(e) == ""
 }
 
-func (x extensions) atomLinks() []*atom.Link {
-	var all []*atom.Link
-	for _, e := range x["atom"]["link"] {
-		all = append(all, &atom.Link{Href: e.Attrs["href"], Rel: relation(e.Attrs["rel"]), Type: e.Attrs["type"]})
-	}
-	return all
+// container reads the root or a channel.
+func (r *reader) container(parent *element, depth int) {
+	before, after := r.before, r.after
+	r.reset()
+	r.open(parent, "")
+	r.before, r.after = before+string(r.xml)+">", "</"+string(parent.name)+">"+after
+	r.spend(len(before))
+	clear(r.meanings)
+	r.children(parent, func(e *element) { r.feedChild(e, depth+1) })
+	r.before, r.after = before, after
+	clear(r.meanings)
 }
 
-// media finds a Media RSS element, which may lie within a group or a content.
-func (x extensions) media(name string) ext.Extension {
-	for level := x["media"]; level != nil; {
-		if all := level[name]; len(all) > 0 {
-			return all[0]
+func (r *reader) feedChild(e *element, depth int) {
+	switch {
+	case e.local == "item" || e.local == "entry":
+		r.item(e, depth)
+	case e.local == "channel" && depth == 2 && !r.isAtom:
+		if len(e.prefix()) == 0 && r.ownNamespace(e) == "" && r.channels > 0 && len(r.items) > 0 {
+			r.fail("a second <%.40s>", e.name)
 		}
-		inner := slices.Concat(level["group"], level["content"])
-		if len(inner) == 0 {
-			break
+		r.channels++
+		r.container(e, depth)
+	case e.local == "link":
+		r.feedLink(e, depth)
+	case e.local == "generator" || e.local == "generatoragent":
+		generator := r.readValue(e, depth).title() + e.uri + e.url
+		r.wordPress = r.wordPress || strings.Contains(strings.ToLower(generator), "wordpress")
+	case e.local == "author" && r.isAtom && r.isNative(e):
+		r.readNames(e, depth, &r.authors)
+	default:
+		switch held := r.skip(e.token, depth); {
+		case !held.hasItem:
+		case r.isNative(e):
+			r.fail("an item inside <%.40s>, where no item belongs", e.name)
+		case r.misplaced == nil:
+			r.misplaced = []byte("item")
 		}
-		level = inner[0].Children
 	}
-	return ext.Extension{}
+}
+
+func (r *reader) feedLink(e *element, depth int) {
+	v := r.readValue(e, depth)
+	v.text = cmp.Or(v.text, e.href)
+	switch {
+	case e.rel == "alternate" && (r.isAtom || len(e.prefix()) == 0):
+		r.home = first(r.home, v)
+	case e.rel == "self":
+		r.self = first(r.self, v)
+	case strings.Contains(e.mediaType, "html"): // a page of the site, not of the feed
+	case e.rel == "next":
+		r.older = first(v, r.older)
+	case e.rel == "prev-archive":
+		r.older = first(r.older, v)
+	}
+}
+
+// item reads an element that is named like an item.
+func (r *reader) item(e *element, depth int) {
+	r.reset()
+	r.outlineItem(e, depth)
+	m := r.meaning()
+	switch {
+	case m != nil && len(r.items) == MaxItems:
+		r.err = errTooMany
+	case m != nil:
+		c, links := r.content(m)
+		r.err = cmp.Or(r.err, r.budget.spendOn(&c))
+		r.items, r.links = append(r.items, c), append(r.links, links)
+	case len(r.values) == 1: // it holds nothing that could be lost
+	case r.isNative(e):
+		r.fail("<%.40s> is in the wrong place or namespace", e.name)
+	case r.misplaced == nil:
+		r.misplaced = bytes.Clone(e.name)
+	}
 }

@@ -1,0 +1,58 @@
+package feed
+
+import (
+	"iter"
+	"strings"
+
+	"golang.org/x/net/html/atom"
+)
+
+// tag is what looks like an HTML tag in text that may not be HTML.
+type tag struct {
+	start, end       int
+	name, attributes string
+	closing          bool
+}
+
+// tags gives all that has the form <name>, <name/>, <name attributes> or </name>.
+func tags(text string) iter.Seq[tag] {
+	return func(yield func(tag) bool) {
+		for end := 0; ; {
+			before, _, found := strings.Cut(text[end:], ">")
+			if !found {
+				return
+			}
+			at := strings.LastIndexByte(before, '<')
+			t := tag{start: end + at, end: end + len(before) + 1}
+			end = t.end
+			if at >= 0 && t.read(before[at+1:]) && !yield(t) {
+				return
+			}
+		}
+	}
+}
+
+// read takes apart what lies between angle brackets, and reports whether it is a tag.
+func (t *tag) read(inner string) bool {
+	inner, t.closing = strings.CutPrefix(inner, "/")
+	t.attributes = strings.TrimLeftFunc(inner, func(r rune) bool {
+		return r < 0x80 && isLetter(byte(r)) || r >= '0' && r <= ':' || r == '-'
+	})
+	t.name = inner[:len(inner)-len(t.attributes)]
+	return t.name != "" && isLetter(t.name[0]) && (t.attributes == "" || t.attributes == "/" || t.attributes[0] <= ' ')
+}
+
+func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
+
+// isElement takes a lone capital for a type parameter, not for <B> or <U>.
+func (t tag) isElement() bool {
+	name := strings.ToLower(t.name)
+	return (len(name) > 1 || name == t.name) && atom.Lookup([]byte(name)) != 0 && !notElements[name]
+}
+
+// notElements are words that package atom knows as attributes, or that are far
+// more often type names than tags left open.
+var notElements = map[string]bool{
+	"name": true, "value": true, "type": true, "id": true, "list": true, "size": true, "object": true, "data": true,
+	"map": true, "option": true, "select": true, "time": true, "default": true, "class": true, "label": true,
+}

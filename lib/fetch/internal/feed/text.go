@@ -1,0 +1,197 @@
+package feed
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
+)
+
+// maxTitle is how many bytes of a title are read.
+const maxTitle = 256 << 10
+
+// Signs of real markup in a title, as opposed to a title about markup.
+var titleMarkup = regexp.MustCompile(
+	`(?is)<[a-z][a-z0-9:-]*[\s>].*</[a-z][a-z0-9:-]*\s*>|<br\s*/>|\S<br>|<br>\S|<img\s[^>]*src\s*=`)
+
+// title returns the plain text of a title, or of the start of an absurd one.
+func (v value) title() string {
+	text := v.text
+	if len(text) > maxTitle {
+		text = strings.ToValidUTF8(text[:maxTitle], "")
+	}
+	switch {
+	case v.format == markup:
+		return plaintext.FromHTML(text, plaintext.Whole)
+	case v.format != unstated && !v.nested:
+		return plaintext.Clean(text, plaintext.Whole)
+	case !strings.Contains(text, "<") || !titleMarkup.MatchString(text):
+		return plaintext.Clean(plaintext.Unescape(text), plaintext.Whole)
+	}
+	// Beside real markup, "Vec<T>" is still text.
+	closed := map[string]bool{}
+	for t := range tags(text) {
+		closed[t.name] = closed[t.name] || t.closing
+	}
+	var b strings.Builder
+	done := 0
+	for t := range tags(text) {
+		if !closed[t.name] && !t.isElement() {
+			b.WriteString(text[done:t.start] + "&lt;")
+			done = t.start + 1
+		}
+	}
+	return plaintext.FromHTML(b.String()+text[done:], plaintext.Whole)
+}
+
+// setTexts gives an item its summary and content as HTML.
+func setTexts(c *item.Content, hasLink bool, summary, content value) {
+	// An item that has nothing else is known by its text, and would get a new id with each better repair.
+	if c.GUID == "" && c.Title == "" && !hasLink {
+		c.SummaryHTML, c.ContentHTML = summary.html(), content.html()
+		return
+	}
+	c.ContentHTML = content.repairedHTML("")
+	c.SummaryHTML = summary.repairedHTML(c.ContentHTML)
+}
+
+// html returns a summary or content as HTML, taking the feed at its word.
+func (v value) html() string {
+	switch {
+	case v.isHTML():
+		return v.text
+	case v.format != unstated:
+		return escapeText(v.text)
+	}
+	// RSS text without one real tag: "a<b" and "List<String>" are meant to be seen.
+	return escapeText(plaintext.Unescape(v.text))
+}
+
+func (v value) isHTML() bool {
+	return v.format == markup || v.nested || v.format == unstated && hasMarkup(v.text)
+}
+
+// repairedHTML is like html, but undoes one escaping too many. The item's
+// content, if it shows the same tags as text, tells that they are meant so.
+func (v value) repairedHTML(content string) string {
+	fragment := v.html()
+	at := strings.Index(fragment[:min(len(fragment), 1<<10)], "&lt;")
+	if at < 0 || v.format == plain {
+		return fragment
+	}
+	sample := plaintext.Unescape(fragment[at:min(len(fragment), at+maxTitle)])
+	lead := fragment[:at]
+	switch kind := classify(sample); {
+	case kind == prose:
+	case kind == wholeMarkup && startsText(lead):
+		return plaintext.Unescape(fragment)
+	case v.format == presumedPlain && !v.nested, strings.Contains(fragment, "<"):
+	case !strings.Contains(content, fragment[at:min(len(fragment), at+len("&lt;a"))]):
+		return plaintext.Unescape(fragment)
+	}
+	return fragment
+}
+
+// startsText reports whether what follows some HTML is its first text, and no sample of code.
+func startsText(lead string) bool {
+	inTag := strings.LastIndexByte(lead, '<') > strings.LastIndexByte(lead, '>')
+	inCode := strings.Contains(lead, "<pre") || strings.Contains(lead, "<code")
+	return !inTag && !inCode && plaintext.FromHTML(lead, 1) == ""
+}
+
+// What text with angle brackets may be.
+const (
+	prose       = iota // which may talk about tags
+	someMarkup         // with tags that are in use
+	wholeMarkup        // from end to end, or until it was cut short
+)
+
+// classify tells what text is, from its first "<" on.
+func classify(text string) int {
+	var head, last tag
+	var open []string
+	used, mentioned := 0, 0
+	for t := range tags(text) {
+		if last.end == 0 {
+			head = t
+		}
+		switch name := strings.ToLower(t.name); {
+		case !t.isElement():
+		case t.closing && slices.Contains(open, name):
+			used++
+		case t.closing:
+		case t.isMentioned(text):
+			mentioned++
+		case name == "br" || strings.Contains(t.attributes, "=") && (name == "img" || t.start == 0 && name == "div"):
+			used++
+		case name == "p" && t.start == 0:
+			used++
+			fallthrough
+		case name != "script" && name != "style" && !slices.Contains(open, name):
+			open = append(open, name)
+		}
+		last = t
+	}
+	switch {
+	case used <= mentioned:
+		return prose
+	case head.start > 0 || !head.isElement():
+	case last.end == len(text), slices.Contains([]string{"p", "div", "img", "figure", "h1", "h2", "h3"}, head.name):
+		return wholeMarkup
+	}
+	return someMarkup
+}
+
+// isMentioned reports a start tag that stands as a word, as in "the <p> element" or "`<a href=x>`".
+func (t tag) isMentioned(text string) bool {
+	before := strings.TrimRight(text[:t.start], " ")
+	next, _ := utf8.DecodeRuneInString(strings.TrimPrefix(text[t.end:], " "))
+	endsWord := strings.HasPrefix(text[t.end:], " ") && unicode.IsLower(next) || strings.ContainsRune(",.;:?)`", next)
+	startsWord := t.start == 0 || len(before) < t.start && !strings.HasSuffix(before, ">")
+	return strings.HasSuffix(before, "`") || t.attributes == "" && startsWord && endsWord
+}
+
+func hasMarkup(text string) bool {
+	if strings.Contains(text, "</") || strings.Contains(text, "<!--") {
+		return true
+	}
+	for t := range tags(text) {
+		if t.isElement() || strings.Contains(t.attributes, `="`) || strings.Contains(t.attributes, "hidden") {
+			return true
+		}
+	}
+	return false
+}
+
+var escapeAll = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+// escapeText returns plain text as HTML. Where escaping every "&", "<" and ">"
+// would swell it, it escapes only those that could start a reference or a tag.
+func escapeText(text string) string {
+	special := strings.Count(text, "&") + strings.Count(text, "<") + strings.Count(text, ">")
+	if special == 0 {
+		return text
+	}
+	if special <= 32+len(text)/16 {
+		return escapeAll.Replace(text)
+	}
+	var b strings.Builder
+	done := 0
+	for i := range len(text) - 1 {
+		c, next := text[i], text[i+1]
+		if c == '&' && (isLetter(next) || next == '#') || c == '<' && (isLetter(next) || strings.IndexByte("/!?", next) >= 0) {
+			b.WriteString(text[done:i])
+			_, _ = escapeAll.WriteString(&b, text[i:i+1]) // a Builder does not fail
+			done = i + 1
+		}
+	}
+	if done == 0 {
+		return text
+	}
+	b.WriteString(text[done:])
+	return b.String()
+}
