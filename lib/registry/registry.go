@@ -3,12 +3,15 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,7 +57,7 @@ type Source struct {
 	Headers map[string]string
 	// Private allows the source's host name to lead to a private address.
 	Private bool
-	// Secrets holds the value of every ${NAME} in URL and Headers.
+	// Secrets holds what is secret in URL and Headers.
 	Secrets *secret.Set
 }
 
@@ -86,13 +89,23 @@ func Load(path string) (*Registry, error) {
 	return &l.Registry, nil
 }
 
-// ForURL returns a registry of one feed, whose id is its host.
+// ForURL returns a registry of one feed, whose id is its host or its file's name.
+// A secret that is written out in the address is sent, but as the items could be
+// piped on to be published, it is shown as a ${NAME} like any other.
 func ForURL(address string) (*Registry, error) {
 	s := &Source{Secrets: secret.NewSet(os.LookupEnv)}
-	if _, err := new(loader).locate(s, address); err != nil {
+	address = strings.TrimSpace(address)
+	if _, err := s.locate(address, ""); err != nil {
 		return nil, diag.Usage.Errorf("%w", err)
 	}
-	s.ID = s.Host()
+	s.ID = filepath.Base(s.Path)
+	if s.URL != nil {
+		s.FeedURL, _ = s.Secrets.Hide(address, "")
+		s.ID = s.Secrets.Redact(s.Host())
+	}
+	if item.CheckSource(s.ID) != nil {
+		s.ID = "feed"
+	}
 	return &Registry{Sources: []*Source{s}}, nil
 }
 
@@ -176,23 +189,25 @@ func (l *loader) source(t *table, interval time.Duration) *Source {
 	} else {
 		l.ids[strings.ToLower(s.ID)] = t.line("id")
 	}
-	if key, err := l.locate(s, strings.TrimSpace(t.text("url"))); err != nil {
+	key, err := s.locate(strings.TrimSpace(t.text("url")), filepath.Dir(l.path))
+	if err := cmp.Or(secret.CheckURL(s.FeedURL), err); err != nil {
 		t.fail("url", err)
 	} else if line, used := l.urls[key]; used && !s.Disabled {
 		t.fail("url", fmt.Errorf("duplicate url, first used on line %d", line))
 	} else if !s.Disabled {
 		l.urls[key] = t.line("url")
 	}
-	for name, value := range s.Headers {
-		if err := s.setHeader(name, value); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+		if err := s.setHeader(name, s.Headers[name]); err != nil {
 			t.fail("headers", err)
 		}
 	}
 	return s
 }
 
-// locate fills in where a source is, and returns a key that is equal for duplicates.
-func (l *loader) locate(s *Source, address string) (string, error) {
+// locate fills in where a source is, and returns a key that is equal for
+// duplicates. A relative path starts from dir.
+func (s *Source) locate(address, dir string) (string, error) {
 	switch {
 	case address == "":
 		return "", errors.New("url is missing")
@@ -202,12 +217,9 @@ func (l *loader) locate(s *Source, address string) (string, error) {
 		}
 		s.Path = filepath.FromSlash(address)
 		if !filepath.IsAbs(s.Path) {
-			s.Path = filepath.Join(filepath.Dir(l.path), s.Path)
+			s.Path = filepath.Join(dir, s.Path)
 		}
 		return filepath.Clean(s.Path), nil
-	}
-	if err := secret.CheckURL(address); err != nil {
-		return "", err
 	}
 	s.FeedURL = address
 	if strings.Contains(address, "${") && s.Disabled { // its secrets may be long gone
@@ -231,7 +243,7 @@ func (s *Source) setHeader(name, value string) (err error) {
 	if s.Disabled {
 		return nil
 	}
-	s.Headers[name], err = s.Secrets.Expand(value)
+	s.Headers[name], err = s.Secrets.ExpandHeader(name, value)
 	if err == nil && !httpguts.ValidHeaderFieldValue(s.Headers[name]) {
 		return fmt.Errorf("the value of header %s holds a line break or control character", name)
 	}

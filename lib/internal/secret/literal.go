@@ -1,9 +1,11 @@
 package secret
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -28,7 +30,9 @@ type literal struct {
 
 func literals(address string) []literal {
 	var found []literal
+	end := 0 // of the user name and password
 	if m := userinfo.FindStringSubmatchIndex(address); m != nil {
+		end = m[1]
 		user, password, hasPassword := strings.Cut(address[m[4]:m[5]], ":")
 		if password != "" && !strings.Contains(password, "${") {
 			found = append(found, literal{"", m[5] - len(password), m[5]})
@@ -39,7 +43,8 @@ func literals(address string) []literal {
 	for _, m := range parameter.FindAllStringSubmatchIndex(address, -1) {
 		name, value := address[m[2]:m[3]], address[m[4]:m[5]]
 		random := len(value) >= 16 && strings.ContainsAny(value, "0123456789")
-		if !strings.Contains(value, "${") && (secretName.MatchString(name) || random && vagueName.MatchString(name)) {
+		secret := secretName.MatchString(name) || random && vagueName.MatchString(name)
+		if secret && !strings.Contains(value, "${") && m[4] >= end {
 			found = append(found, literal{name, m[4], m[5]})
 		}
 	}
@@ -60,18 +65,24 @@ func CheckURL(address string) error {
 		"write https://user:${NAME}@host/ and put the password in that environment variable")
 }
 
-// Hide replaces the secrets in a URL by references, named after a source's id,
-// and returns the names.
-func Hide(address, id string) (hidden string, names []string) {
-	var b strings.Builder
+// Hide replaces the secrets that are written out in a URL by references, named
+// after a source's id. It keeps them as its own, and returns the names.
+func (s *Set) Hide(address, id string) (hidden string, names []string) {
 	at := 0
 	for _, l := range literals(address) {
-		if l.name == "" {
-			l.name = "password"
+		name := variableName("feed_" + id + "_" + cmp.Or(l.name, "password"))
+		for slices.Contains(names, name) {
+			name += "_2"
 		}
-		name := notInName.ReplaceAllString(strings.ToUpper("feed_"+id+"_"+l.name), "_")
-		b.WriteString(address[at:l.start] + "${" + name + "}")
+		learn := learner{s, "${" + name + "}"}
+		learn.value(address[l.start:l.end], leadOf(address[:l.start]), true)
+		if l.name == "" {
+			learn.basicAuth(address)
+		}
+		hidden += address[at:l.start] + learn.ref
 		at, names = l.end, append(names, name)
 	}
-	return b.String() + address[at:], names
+	return hidden + address[at:], names
 }
+
+func variableName(text string) string { return notInName.ReplaceAllString(strings.ToUpper(text), "_") }

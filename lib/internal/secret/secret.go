@@ -1,108 +1,103 @@
 // Package secret fills ${NAME} references from the environment, and keeps the
 // values out of whatever is printed or published afterwards.
+//
+// A value is taken apart, since a feed may echo only the token of a header or a
+// URL. A part that could not turn up by chance is hidden wherever it is. One
+// that could, such as 2026, is hidden only where it is used as a credential:
+// to replace it in prose would spoil the text, and give the value away.
+//
+// A host that means to publish its own secret can still invent an encoding.
 package secret
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"html"
-	"maps"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 )
 
+// version changes whenever the same secrets would redact a text differently.
+const version = 1
+
 var (
-	reference = regexp.MustCompile(`\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
+	reference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 	userinfo  = regexp.MustCompile(`^([^/]*//)([^/?#]*)@`)
-	escapes   = regexp.MustCompile(`%[0-9A-F]{2}`)
 )
 
-// Set remembers the values that it has handed out. All expanding must be done
-// before the first call of Redact.
+// Set holds the secrets of one source. Once all are in, it is safe for concurrent use.
 type Set struct {
-	lookup   func(string) (string, bool)
-	shown    map[string]string // by each spelling of a value, its reference
-	replacer func() *strings.Replacer
+	lookup func(string) (string, bool)
+	parts  []part
+	// stretches has the reference for every stretch of every long token.
+	stretches map[string]string
 }
 
 // NewSet reads values with lookup, which is like [os.LookupEnv].
 func NewSet(lookup func(string) (string, bool)) *Set {
-	s := &Set{lookup: lookup, shown: map[string]string{}}
-	s.replacer = sync.OnceValue(func() *strings.Replacer {
-		var pairs []string
-		longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }
-		for _, value := range slices.SortedFunc(maps.Keys(s.shown), longestFirst) {
-			pairs = append(pairs, value, s.shown[value])
-		}
-		return strings.NewReplacer(pairs...)
-	})
-	return s
+	return &Set{lookup: lookup, stretches: map[string]string{}}
 }
 
-// Expand fills in the references in text.
-func (s *Set) Expand(text string) (string, error) { return s.expand(text, strings.Clone) }
+// ExpandHeader fills in the references in a header's value. A credential that
+// is written out in it is kept secret too, under the header's name.
+func (s *Set) ExpandHeader(name, value string) (string, error) {
+	if !strings.Contains(value, "${") && credentialName.MatchString(name) {
+		learner{s, "${" + variableName(name) + "}"}.variable(strings.TrimSpace(value), name+": ")
+	}
+	return s.expand(name+": ", value, strings.Clone)
+}
 
-// ExpandURL is Expand, but escapes values that go into a user name or password.
+// ExpandURL fills in the references in a URL, and escapes the values that go
+// into a user name or password.
 func (s *Set) ExpandURL(address string) (string, error) {
 	front := userinfo.FindString(address)
-	user, err := s.expand(front, func(v string) string { return url.User(v).String() })
-	rest, restErr := s.Expand(address[len(front):])
-	if u, parseErr := url.Parse(user + rest); parseErr == nil && u.User != nil && front != user {
-		password, _ := u.User.Password()
-		s.shown[base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password))] = reference.FindString(front)
+	user, err := s.expand("", front, func(v string) string { return url.User(v).String() })
+	if err != nil {
+		return "", err
 	}
-	return user + rest, cmp.Or(err, restErr)
+	rest, err := s.expand(user, address[len(front):], strings.Clone)
+	if ref := reference.FindString(front); ref != "" {
+		learner{s, ref}.basicAuth(user + rest)
+	}
+	return user + rest, err
 }
 
-func (s *Set) expand(text string, escape func(string) string) (_ string, err error) {
+// expand returns text with its references filled in. It is sent after before.
+func (s *Set) expand(before, text string, escape func(string) string) (string, error) {
 	if strings.Contains(reference.ReplaceAllString(text, ""), "${") {
 		return "", errors.New("a secret is written ${NAME}, with letters, digits and underscores")
 	}
-	return reference.ReplaceAllStringFunc(text, func(ref string) string {
-		name := ref[2 : len(ref)-1]
+	expanded, at := "", 0
+	for _, m := range reference.FindAllStringIndex(text, -1) {
+		ref := text[m[0]:m[1]]
+		name := strings.Trim(ref, "${}")
 		value, _ := s.lookup(name)
 		value = strings.TrimSpace(value)
 		if value == "" {
-			err = diag.Hint(fmt.Errorf("%s is not set", ref), "export %s, or set disabled = true on this source", name)
-			return ref
+			return "", diag.Hint(fmt.Errorf("%s is not set", ref),
+				"export %s, or set disabled = true on this source", name)
 		}
-		s.remember(value, ref)
-		// If the value is a whole URL, a link may echo only the part that is the secret.
-		if strings.Contains(value, "://") {
-			for _, part := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune("/?&=#:@.", r) }) {
-				if len(part) >= 8 && strings.ContainsAny(part, "0123456789") || len(part) >= 16 {
-					s.remember(part, ref)
-				}
-			}
-		}
-		return escape(value)
-	}), err
+		expanded += text[at:m[0]]
+		learner{s, ref}.variable(value, before+expanded)
+		expanded, at = expanded+escape(value), m[1]
+	}
+	return expanded + text[at:], nil
 }
 
-func (s *Set) remember(value, ref string) {
-	plain, _ := url.PathUnescape(value)
-	for _, v := range []string{value, cmp.Or(plain, value)} {
-		for _, spelling := range []string{
-			v, url.QueryEscape(v), url.PathEscape(v), url.User(v).String(), (&url.URL{Path: v}).EscapedPath(),
-			strings.ReplaceAll(url.QueryEscape(v), "+", "%20"), url.QueryEscape(url.QueryEscape(v)),
-			html.EscapeString(v), strings.ReplaceAll(v, "&", "&amp;"),
-		} {
-			s.shown[spelling] = ref
-			s.shown[escapes.ReplaceAllStringFunc(spelling, strings.ToLower)] = ref
-		}
+// basicAuth learns the header that a URL's user name and password are sent in.
+func (l learner) basicAuth(address string) {
+	if u, err := url.Parse(address); err == nil && u.User != nil {
+		password, _ := u.User.Password()
+		l.add(base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)), lead{}, anywhere)
 	}
 }
 
-// Empty reports whether no value has been handed out.
-func (s *Set) Empty() bool { return len(s.shown) == 0 }
+// Empty reports whether there is nothing to hide.
+func (s *Set) Empty() bool { return len(s.parts) == 0 }
 
 // Fingerprint differs between sets that could redact one text differently. It
 // is "" for a set with no secrets.
@@ -110,26 +105,5 @@ func (s *Set) Fingerprint() string {
 	if s.Empty() {
 		return ""
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", s.shown)))
-}
-
-// Redact replaces each value in text, as it is or as URLs and HTML usually
-// escape it, by its reference.
-func (s *Set) Redact(text string) string {
-	if s.Empty() {
-		return text
-	}
-	return s.replacer().Replace(text)
-}
-
-// RedactDecoded is Redact for text that may spell a value in some other way,
-// which decode would reveal. In that case it returns the decoded text,
-// redacted and passed through encode.
-func (s *Set) RedactDecoded(text string, decode, encode func(string) string) string {
-	text = s.Redact(text)
-	decoded := decode(reference.ReplaceAllString(text, "\x00"))
-	if s.Redact(decoded) == decoded {
-		return text
-	}
-	return encode(s.Redact(decode(text)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%d %#v", version, s.parts)))
 }

@@ -53,7 +53,7 @@ func Convert(path string, out io.Writer, log *diag.Log) error {
 			id = base + "-" + strconv.Itoa(taken[base])
 		}
 		taken[id]++
-		address, names := secret.Hide(s.raw, id)
+		address, names := secret.NewSet(nil).Hide(s.raw, id)
 		if len(names) > 0 {
 			log.Warnf("%s: its URL held a secret; set %s from the OPML file", id, strings.Join(names, " and "))
 		}
