@@ -51,8 +51,9 @@ func run(c *cli.Command) error {
 	if err := c.ParseArgs(0); err != nil {
 		return err
 	}
-	err := cmp.Or(c.Require("site"), c.Exclude("init", "rotate", "report"), c.Exclude("rotate", "report"), c.Need("page-size", "init"),
-		c.Exclude("sign-with", "key"), c.Need("sign-with", "pin"), c.Need("pin", "sign-with"))
+	err := cmp.Or(c.Require("site"), c.Exclude("init", "rotate", "report"), c.Exclude("rotate", "report"),
+		c.Need("page-size", "init"), c.Exclude("sign-with", "key"), c.Need("sign-with", "pin"),
+		c.Need("pin", "sign-with"))
 	switch {
 	case err != nil:
 		return err
@@ -66,7 +67,9 @@ func run(c *cli.Command) error {
 		return deployment.run(dir())
 	}
 	p.Site, p.Cache, p.Title = dir(), cache(), *title
-	if p.Signer, err = signer(c, p.Site, *keyPath, *signWith, *pin); err != nil {
+	addHints(c, p.Site)
+	p.Signer, err = signer(c, p.Site, *keyPath, *signWith, *pin)
+	if err != nil {
 		return err
 	}
 	switch {

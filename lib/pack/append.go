@@ -60,25 +60,25 @@ func (p *Publisher) Append(in io.Reader, reportPath string) error {
 		return err
 	}
 	defer unlock()
-	e, a, err := p.resume(head.Signer, offers)
+	u, a, err := p.resume(head.Signer, offers)
 	if err != nil {
 		return err
 	}
 	for _, warning := range a.warnings {
 		p.Log.Warnf("%s", warning)
 	}
-	e.extend(a.last, a.accepted)
+	u.extend(a.last, a.accepted)
 	if report != nil {
-		e.updateSources(report)
+		u.updateSources(report)
 	}
-	if err := p.write(e); err != nil {
+	if err := p.write(u); err != nil {
 		return err
 	}
-	if e.head.LastPage > a.last.Number {
+	if u.head.LastPage > a.last.Number {
 		p.refreshIndex()
 	}
 	p.Log.Notef("appended %s, skipped %d; %s holds %d", diag.Count(len(a.accepted), "record"),
-		len(offers)-len(a.accepted), p.Site, e.head.Count())
+		len(offers)-len(a.accepted), p.Site, u.head.Count())
 	return nil
 }
 
@@ -104,7 +104,7 @@ func (p *Publisher) readOffers(in io.Reader, key keys.Public) ([]offer, error) {
 			}
 			r, err := wire.ParseRecord(objects[i])
 			if err != nil {
-				return batch{}, diag.Hint(line.Wrap(err), "only records from rsas-mint can be packed; nothing was written")
+				return batch{}, diag.Mark(line.Wrap(err), ErrNotRecord)
 			}
 			if r.ObservedAt.Ahead(now) {
 				return batch{}, diag.Hint(line.Wrap(fmt.Errorf("observed at %s, which is in the future: the clock reads %s", r.ObservedAt, wire.Floor(now))),
@@ -126,14 +126,13 @@ func (p *Publisher) readOffers(in io.Reader, key keys.Public) ([]offer, error) {
 
 func explainFault(err error, key keys.Public) error {
 	if unknown, ok := errors.AsType[wire.UnknownKidError](err); ok {
-		return diag.Hint(fmt.Errorf("signed by key %q, but the site's key is %q", unknown.Kid, key.Kid),
-			"give rsas-sign and rsas-pack the same key; nothing was written")
+		return diag.Mark(fmt.Errorf("signed by key %q, but the site's key is %q", unknown.Kid, key.Kid), ErrOtherSigner)
 	}
 	switch {
 	case errors.Is(err, wire.ErrUnsigned):
-		return diag.Hint(err, "pipe records through rsas-sign first; nothing was written")
+		return diag.Mark(err, ErrUnsigned)
 	case errors.Is(err, wire.ErrBadSignature):
-		return diag.Hint(err, "sign with the site's key, and edit records only before rsas-sign; nothing was written")
+		return diag.Mark(err, ErrOtherSigner)
 	}
 	return diag.Hint(err, "give one signed JSON object a line; nothing was written")
 }
@@ -148,7 +147,7 @@ type admission struct {
 
 // resume makes the checks that need the lock, and returns the site as it
 // stands, with any pages that an interrupted run left beyond the head.
-func (p *Publisher) resume(key keys.Public, offers []offer) (*edition, admission, error) {
+func (p *Publisher) resume(key keys.Public, offers []offer) (*update, admission, error) {
 	head, err := p.readHead(key)
 	if err == nil {
 		err = p.checkClock(head)
@@ -165,8 +164,8 @@ func (p *Publisher) resume(key keys.Public, offers []offer) (*edition, admission
 	if n := a.recent.End() - head.Count(); n > 0 {
 		p.Log.Notef("publishing %s that an interrupted run had written", diag.Count(n, "record"))
 	}
-	e := p.newEdition(&wire.Head{Span: a.recent, Cadence: head.Cadence, LastPage: a.last.Number, FormerKeys: head.FormerKeys}, head.Signer)
-	return e, a, cmp.Or(p.checkWitness(e), p.loadNotices(e, ring, a.last))
+	u := p.newUpdate(&wire.Head{Span: a.recent, Cadence: head.Cadence, LastPage: a.last.Number, FormerKeys: head.FormerKeys}, head.Signer)
+	return u, a, cmp.Or(p.checkWritten(u), p.loadNotices(u, ring, a.last))
 }
 
 func admit(x *index.Index, offers []offer) (admission, error) {
@@ -187,8 +186,8 @@ func admit(x *index.Index, offers []offer) (admission, error) {
 		r := reparse(o.bytes)
 		switch {
 		case o.withdrawn && !latest.Withdrawn:
-			return a, diag.Hint(fmt.Errorf("line %d: the withdrawal of %s is revision %d, but the archive is at revision %d", o.line, r.ID, r.Rev, latest.Rev),
-				"run rsas-mint --withdraw %s again; nothing was written", r.ID)
+			return a, diag.Mark(fmt.Errorf("line %d: the withdrawal of %s is revision %d, but the archive is at revision %d",
+				o.line, r.ID, r.Rev, latest.Rev), ErrLateWithdrawal)
 		case o.rev < latest.Rev, o.rev == latest.Rev && r.SameContent(&latest):
 		case latest.Withdrawn:
 			a.warnings = append(a.warnings, fmt.Sprintf("line %d: skipped revision %d of %s, which is withdrawn", o.line, r.Rev, r.ID))
@@ -202,23 +201,23 @@ func admit(x *index.Index, offers []offer) (admission, error) {
 }
 
 // extend lays records out in pages after the last one.
-func (e *edition) extend(last *site.Page, records [][]byte) {
+func (u *update) extend(last *site.Page, records [][]byte) {
 	page := &wire.Page{Span: last.Cut(0, last.End()), Number: last.Number, Frozen: last.Frozen}
 	for len(records) > 0 {
 		if page.Frozen {
 			page = &wire.Page{Span: wire.NewSpan(page.End(), page.Chain()), Number: page.Number + 1}
 		}
-		n := min(len(records), max(e.discovery.PageSize-len(page.Records), 0))
+		n := min(len(records), max(u.discovery.PageSize-len(page.Records), 0))
 		page.Records = slices.Grow(page.Records, n)
 		for _, r := range records[:n] {
 			page.Append(wire.Record{Bytes: r})
 		}
-		page.Frozen, records = len(page.Records) >= e.discovery.PageSize, records[n:]
-		e.pages, e.head.Span, e.head.LastPage = append(e.pages, page), e.head.Slide(page.Span), page.Number
+		page.Frozen, records = len(page.Records) >= u.discovery.PageSize, records[n:]
+		u.pages, u.head.Span, u.head.LastPage = append(u.pages, page), u.head.Slide(page.Span), page.Number
 	}
-	for i, r := range e.head.Records { // the landing page shows these
+	for i, r := range u.head.Records { // the landing page shows these
 		if r.ID == "" {
-			e.head.Records[i] = reparse(r.Bytes)
+			u.head.Records[i] = reparse(r.Bytes)
 		}
 	}
 }

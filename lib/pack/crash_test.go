@@ -34,7 +34,8 @@ func atEveryOperation(t *testing.T, start func() *sitetest.Site, change func(*si
 			site.Fault = func(op, path string) error {
 				mu.Lock()
 				defer mu.Unlock()
-				if count++; count == at+1 {
+				count++
+				if count == at+1 {
 					where = op + " " + path
 				} else if count <= at || !dies {
 					return nil
@@ -53,7 +54,8 @@ func atEveryOperation(t *testing.T, start func() *sitetest.Site, change func(*si
 			}
 
 			crashed := sitetest.Files(t, site.Site)
-			if _, err := sitetest.Audit(site.Site, pins, sitetest.Key("k2").Public); err != nil && (before != nil || site.Site.Has(wire.HeadPath)) {
+			_, err = sitetest.Audit(site.Site, pins, sitetest.Key("k2").Public)
+			if err != nil && (before != nil || site.Site.Has(wire.HeadPath)) {
 				t.Fatalf("after %s: %v", where, err)
 			}
 			site.Fault = nil
@@ -62,7 +64,8 @@ func atEveryOperation(t *testing.T, start func() *sitetest.Site, change func(*si
 				t.Fatalf("running again after %s: %v", where, err)
 			}
 			after := sitetest.Files(t, site.Site)
-			if got := slices.Sorted(maps.Keys(after)); !slices.Equal(got, wantFiles) || site.Records() != wantRecords {
+			got := slices.Sorted(maps.Keys(after))
+			if !slices.Equal(got, wantFiles) || site.Records() != wantRecords {
 				t.Fatalf("after %s the site has %v and\n%s", where, got, site.Records())
 			}
 			for _, earlier := range []map[string]string{before, crashed} {
@@ -91,7 +94,8 @@ func TestCrashInAppend(t *testing.T) {
 
 func TestCrashInInit(t *testing.T) {
 	t.Parallel()
-	atEveryOperation(t, func() *sitetest.Site { return sitetest.Unmade(t) }, func(s *sitetest.Site) error { return s.Init(3) })
+	unmade := func() *sitetest.Site { return sitetest.Unmade(t) }
+	atEveryOperation(t, unmade, func(s *sitetest.Site) error { return s.Init(3) })
 }
 
 func TestCrashInRotate(t *testing.T) {
@@ -117,7 +121,8 @@ func TestRollForwardWithOtherInput(t *testing.T) {
 	sitetest.WriteFiles(t, site.Site, map[string]string{wire.HeadPath: head})
 	first, _, _ := strings.Cut(items, "\n")
 	site.Publish(strings.Replace(first, "Draft", "Final", 1))
-	if records := site.Records(); strings.Count(records, `"rev":1`) != 5 || strings.Count(records, `"rev":2`) != 1 {
+	records := site.Records()
+	if strings.Count(records, `"rev":1`) != 5 || strings.Count(records, `"rev":2`) != 1 {
 		t.Errorf("the archive holds\n%s", records)
 	}
 }

@@ -22,6 +22,22 @@ import (
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
+// Why a change is refused, for [errors.Is].
+var (
+	ErrExists         = errors.New("already a site")
+	ErrWrongKey       = errors.New("wrong key")
+	ErrKeyUsed        = errors.New("the new key or its kid is not new")
+	ErrSignCommand    = errors.New("the signing command")
+	ErrUnsigned       = errors.New("a line of the input is not signed")
+	ErrOtherSigner    = errors.New("a line of the input is not as the site's key signed it")
+	ErrNotRecord      = errors.New("a line of the input is not a record")
+	ErrLateWithdrawal = errors.New("a withdrawal is not the item's next revision")
+	ErrDiscovery      = errors.New("the discovery document is damaged")
+	ErrSources        = errors.New("the sources document is damaged")
+	ErrRestored       = errors.New("extending a restored backup would fork history")
+	ErrClock          = errors.New("the clock is behind the site's head")
+)
+
 // Publisher changes one site.
 type Publisher struct {
 	Site   site.Dir
@@ -66,34 +82,35 @@ func (p *Publisher) Init(pageSize int) error {
 		return err
 	}
 	empty := wire.NewSpan(0, wire.Chain{})
-	e := p.newEdition(&wire.Head{Span: empty, Cadence: time.Hour}, p.Signer.Public())
-	e.key.Kid = cmp.Or(e.key.Kid, keys.DefaultKid)
-	e.discovery = &wire.Discovery{Title: cmp.Or(p.title(), "RSAS publication"), PageSize: cmp.Or(pageSize, wire.DefaultPageSize)}
-	e.pages = []*wire.Page{{Span: empty}}
-	if err := p.checkWitness(e); err != nil {
-		p.Log.Warnf("this key has published in %s before; anyone who followed that site will find its history rewritten", p.Site)
+	u := p.newUpdate(&wire.Head{Span: empty, Cadence: time.Hour}, p.Signer.Public())
+	u.key.Kid = cmp.Or(u.key.Kid, keys.DefaultKid)
+	u.discovery = &wire.Discovery{Title: cmp.Or(p.title(), "RSAS publication"), PageSize: cmp.Or(pageSize, wire.DefaultPageSize)}
+	u.pages = []*wire.Page{{Span: empty}}
+	if err := p.checkWritten(u); err != nil {
+		p.Log.Warnf("this key has published in %s before; "+
+			"anyone who followed that site will find its history rewritten", p.Site)
 	}
-	if err := p.write(e); err != nil {
+	if err := p.write(u); err != nil {
 		return err
 	}
-	p.Log.Notef("made an empty site in %s; consumers pin: %s", p.Site, e.key)
+	p.Log.Notef("made an empty site in %s; consumers pin: %s", p.Site, u.key)
 	return nil
 }
 
 // checkUnused allows only what an interrupted Init can have left.
 func (p *Publisher) checkUnused() error {
 	if p.Site.Has(wire.HeadPath) {
-		return diag.Hint(fmt.Errorf("%s is already a site", p.Site),
-			"leave out --init to append to it; a new publication needs a new directory and a new key")
+		return fmt.Errorf("%s is %w", p.Site, ErrExists)
 	}
 	_, last, err := p.Site.PageFiles()
 	if err != nil || last < 0 {
 		return err
 	}
-	if page, _, err := site.ReadUnverifiedAs(p.Site, wire.PagePath(0), wire.ParsePage); err == nil && last == 0 && page.End() == 0 {
+	page, _, err := site.ReadUnverifiedAs(p.Site, wire.PagePath(0), wire.ParsePage)
+	if err == nil && last == 0 && page.End() == 0 {
 		return nil
 	}
-	return diag.Hint(fmt.Errorf("%s has archive pages but no head, and --init would overwrite them", p.Site),
+	return diag.Hint(fmt.Errorf("%s has archive pages but no head, and a new site would overwrite them", p.Site),
 		"restore %s from the live site or a backup; any older head of this site will do", wire.HeadPath)
 }
 
@@ -104,16 +121,17 @@ func (p *Publisher) readHead(key keys.Public) (*site.Head, error) {
 		return nil, p.Site.Damaged(err)
 	}
 	if head.Retires(key) {
-		return nil, diag.Hint(fmt.Errorf("%s has retired this key, and is now signed by key %q", p.Site, head.Signer.Kid), "use that key")
+		return nil, diag.Hint(
+			fmt.Errorf("%s has retired this key, and is now signed by key %q", p.Site, head.Signer.Kid), "use that key")
 	}
 	signer, err := wire.NewKeyring(keys.Public{Key: key.Key}).Verify(head.Object)
 	if err != nil {
-		if _, _, ours := site.ReadAs(p.Site, wire.DiscoveryPath, wire.NewKeyring(key), wire.ParseDiscovery); ours == nil &&
-			head.Signer.Kid == cmp.Or(key.Kid, head.Signer.Kid) {
+		_, _, notOurs := site.ReadAs(p.Site, wire.DiscoveryPath, wire.NewKeyring(key), wire.ParseDiscovery)
+		if notOurs == nil && head.Signer.Kid == cmp.Or(key.Kid, head.Signer.Kid) {
 			return nil, p.Site.Damaged(fmt.Errorf("%s: %w", wire.HeadPath, err))
 		}
-		return nil, diag.Hint(fmt.Errorf("wrong key: %s is signed by another key (kid %q), not by %s", p.Site, head.Signer.Kid, key),
-			"use the key that the site was made with; to change keys, run rsas-pack --rotate OLD_PIN")
+		return nil, fmt.Errorf("%w: %s is signed by another key (kid %q), not by %s",
+			ErrWrongKey, p.Site, head.Signer.Kid, key)
 	}
 	if key.Kid != "" && key.Kid != signer.Kid {
 		return nil, diag.Hint(fmt.Errorf("%s knows this key as %q, not as %q", p.Site, signer.Kid, key.Kid),
@@ -126,8 +144,8 @@ func (p *Publisher) readHead(key keys.Public) (*site.Head, error) {
 // checkClock refuses to date a head before the one that it replaces.
 func (p *Publisher) checkClock(head *site.Head) error {
 	if now := p.now(); !p.Force && head.GeneratedAt.Ahead(now) {
-		return diag.Hint(fmt.Errorf("the clock reads %s, but the site's head is dated %s", wire.Floor(now), head.GeneratedAt),
-			"set this machine's clock; if it is right and the head's date is wrong, run once with --force")
+		err := fmt.Errorf("the clock reads %s, but the site's head is dated %s", wire.Floor(now), head.GeneratedAt)
+		return diag.Mark(err, ErrClock)
 	}
 	return nil
 }

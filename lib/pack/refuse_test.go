@@ -1,6 +1,7 @@
 package pack_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/pack"
+	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -16,7 +19,8 @@ import (
 func TestRefusalsLeaveTheSiteAlone(t *testing.T) {
 	edit := func(path, old, replacement string) func(*sitetest.Site) {
 		return func(s *sitetest.Site) {
-			sitetest.WriteFiles(t, s.Site, map[string]string{path: strings.Replace(sitetest.Files(t, s.Site)[path], old, replacement, 1)})
+			text := strings.Replace(sitetest.Files(t, s.Site)[path], old, replacement, 1)
+			sitetest.WriteFiles(t, s.Site, map[string]string{path: text})
 		}
 	}
 	remove := func(path string) func(*sitetest.Site) {
@@ -31,34 +35,37 @@ func TestRefusalsLeaveTheSiteAlone(t *testing.T) {
 			sitetest.WriteFiles(t, s.Site, sitetest.Files(t, backup.Site))
 		}
 	}
+	turnBack := func(s *sitetest.Site) { s.Now = func() time.Time { return time.Now().Add(-time.Hour) } }
 	for _, c := range []struct {
-		damage        func(*sitetest.Site)
-		message, hint string
-		forcible      bool
+		damage   func(*sitetest.Site)
+		message  string
+		cause    error
+		forcible bool
 	}{
-		{restore(0), "holds 7 records, but this machine has written 8", "--mirror", true},
-		{restore(2), "does not hold the 8 records", "--mirror", true},
-		{func(s *sitetest.Site) { s.Now = func() time.Time { return time.Now().Add(-time.Hour) } }, "the clock reads", "set this machine's clock", true},
-		{func(s *sitetest.Site) { s.UseKey("k2") }, "wrong key", "--rotate", false},
-		{remove(wire.PagePath(0)), "00000.json is missing", "restore", false},
-		{remove(wire.PagePath(2)), "00002.json is missing", "restore", false},
-		{remove(wire.DiscoveryPath), "rsas.json", "--title", false},
-		{edit(wire.PagePath(0), "Item", "Edited"), "00000.json", "restore", false},
-		{edit(wire.PagePath(1), `{"chain"`, `{ "chain"`), "reformatted", "restore", false},
-		{edit(wire.HeadPath, "3600", "7200"), "is damaged: rsas/feed.json", "restore", false},
-		{edit(wire.DiscoveryPath, "RSAS publication", "Defaced"), "signature does not match", "restore", false},
+		{restore(0), "holds 7 records, but this machine has written 8", pack.ErrRestored, true},
+		{restore(2), "does not hold the 8 records", pack.ErrRestored, true},
+		{turnBack, "the clock reads", pack.ErrClock, true},
+		{func(s *sitetest.Site) { s.UseKey("k2") }, "wrong key", pack.ErrWrongKey, false},
+		{remove(wire.PagePath(0)), "00000.json is missing", site.ErrDamaged, false},
+		{remove(wire.PagePath(2)), "00002.json is missing", site.ErrDamaged, false},
+		{remove(wire.DiscoveryPath), "rsas.json", pack.ErrDiscovery, false},
+		{edit(wire.PagePath(0), "Item", "Edited"), "00000.json", site.ErrDamaged, false},
+		{edit(wire.PagePath(1), `{"chain"`, `{ "chain"`), "reformatted", site.ErrDamaged, false},
+		{edit(wire.HeadPath, "3600", "7200"), "is damaged: rsas/feed.json", site.ErrDamaged, false},
+		{edit(wire.DiscoveryPath, "RSAS publication", "Defaced"), "signature does not match", pack.ErrDiscovery, false},
 	} {
 		site := withRecords(t, 7)
 		c.damage(site)
 		before := sitetest.Files(t, site.Site)
 		err := site.Pack(wire.Heartbeat)
-		if err == nil || !strings.Contains(err.Error(), c.message) || !strings.Contains(diag.HintOf(err), c.hint) || diag.StatusOf(err) != diag.Failed {
+		if !errors.Is(err, c.cause) || !strings.Contains(err.Error(), c.message) || diag.StatusOf(err) != diag.Failed {
 			t.Errorf("want %q, got %v (%s)", c.message, err, diag.HintOf(err))
 		}
 		if !maps.Equal(before, sitetest.Files(t, site.Site)) {
 			t.Errorf("%s: the site changed", c.message)
 		}
-		if site.Force = true; (site.Pack(wire.Heartbeat) == nil) != c.forcible {
+		site.Force = true
+		if (site.Pack(wire.Heartbeat) == nil) != c.forcible {
 			t.Errorf("%s: forcing should work: %v", c.message, c.forcible)
 		}
 	}
@@ -66,7 +73,8 @@ func TestRefusalsLeaveTheSiteAlone(t *testing.T) {
 
 func TestOnlyTheNextRevisionIsAppended(t *testing.T) {
 	record := func(id string, rev int, rest string) string {
-		return fmt.Sprintf(`{"rsas":"0.1","type":"record","id":%q,"rev":%d,"source":"s","observed_at":"2026-01-02T03:04:05Z",%s}`+"\n", id, rev, rest)
+		return fmt.Sprintf(`{"rsas":"0.1","type":"record","id":%q,"rev":%d,"source":"s",`+
+			`"observed_at":"2026-01-02T03:04:05Z",%s}`+"\n", id, rev, rest)
 	}
 	site := sitetest.New(t, 2)
 	var log strings.Builder
@@ -88,7 +96,8 @@ func TestOnlyTheNextRevisionIsAppended(t *testing.T) {
 		log.Reset()
 		err := site.Pack(c.input)
 		_, warning, _ := strings.Cut(log.String(), "warning: ")
-		if (err != nil) != c.rejected || strings.Count(site.Records(), "\n") != c.count || !strings.Contains(warning, c.warning) || c.warning == "" && warning != "" {
+		if (err != nil) != c.rejected || strings.Count(site.Records(), "\n") != c.count ||
+			!strings.Contains(warning, c.warning) || c.warning == "" && warning != "" {
 			t.Errorf("%s: %v\n%s", c.input, err, log.String())
 		}
 	}
@@ -99,7 +108,8 @@ func TestLostDiscoveryIsRebuilt(t *testing.T) {
 	want := sitetest.Files(t, site.Site)[wire.DiscoveryPath]
 	sitetest.Check(t, os.Remove(site.Site.Path(wire.DiscoveryPath)))
 	site.Title = "RSAS publication"
-	if site.Add(0); sitetest.Files(t, site.Site)[wire.DiscoveryPath] != want {
+	site.Add(0)
+	if sitetest.Files(t, site.Site)[wire.DiscoveryPath] != want {
 		t.Error("the discovery document differs")
 	}
 }

@@ -32,7 +32,8 @@ func (p *Publisher) Rotate(old keys.Public, out io.Writer) error {
 	head, err := p.readHead(next)
 	repeated := err == nil && head.Retires(old)
 	if !repeated {
-		if head, err = p.readHead(old); err != nil {
+		head, err = p.readHead(old)
+		if err != nil {
 			return fmt.Errorf("checking the site against OLD_PIN: %w", err)
 		}
 		if err := checkFresh(next, append(slices.Clip(head.FormerKeys), head.Signer)); err != nil {
@@ -42,25 +43,25 @@ func (p *Publisher) Rotate(old keys.Public, out io.Writer) error {
 	if err := p.audit(head); err != nil {
 		return err
 	}
-	e, _, err := p.resume(head.Signer, nil)
+	u, _, err := p.resume(head.Signer, nil)
 	if err != nil {
 		return err
 	}
 	if !repeated {
-		e.key, e.head.FormerKeys, e.rotating = next, append(e.head.FormerKeys, head.Signer), true
+		u.key, u.head.FormerKeys, u.rotating = next, append(u.head.FormerKeys, head.Signer), true
 	}
-	if err := p.write(e); err != nil {
+	if err := p.write(u); err != nil {
 		return err
 	}
 	p.Log.Notef("%s is now signed by key %s, which endorses count %d and chain %s; tell consumers to pin: %s",
-		p.Site, e.key.Kid, e.head.Count(), e.head.Chain(), e.key)
+		p.Site, u.key.Kid, u.head.Count(), u.head.Chain(), u.key)
 	line, err := json.Marshal(struct {
 		Type  string     `json:"type"`
 		Kid   string     `json:"kid"`
 		Key   string     `json:"key"`
 		Count int64      `json:"count"`
 		Chain wire.Chain `json:"chain"`
-	}{"rotation", e.key.Kid, e.key.Value(), e.head.Count(), e.head.Chain()})
+	}{"rotation", u.key.Kid, u.key.Value(), u.head.Count(), u.head.Chain()})
 	if err == nil {
 		_, err = out.Write(append(line, '\n'))
 	}
@@ -79,7 +80,7 @@ func checkFresh(next keys.Public, used []keys.Public) error {
 	if next.Kid == "" {
 		err = errors.New("the new key's pin has no kid")
 	}
-	return diag.Hint(err, "make a key with a new kid: rsas-sign --new-key k%d.key --kid k%[1]d", len(used)+1)
+	return diag.Mark(err, ErrKeyUsed)
 }
 
 // audit checks the whole site as a consumer would, but forgives nothing.

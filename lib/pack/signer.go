@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/ordered"
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -62,8 +61,7 @@ func (s CommandSigner) Public() keys.Public { return s.Pin }
 func (s CommandSigner) Sign(kid string, documents [][]byte) ([][]byte, error) {
 	all, err := s.run(kid, documents)
 	if err != nil {
-		return nil, diag.Hint(fmt.Errorf("--sign-with: %w", err),
-			`the command must print each line of its input again, with "kid" and "sig" added by the key of --pin`)
+		return nil, fmt.Errorf("%w: %w", ErrSignCommand, err)
 	}
 	return all, nil
 }

@@ -33,10 +33,11 @@ func Lines(key keys.Private, in io.Reader, out io.Writer, log *diag.Log) error {
 		for _, line := range lines {
 			data := []byte(wire.Heartbeat)
 			if !isHeartbeat(line.Text) {
-				var err error
-				if data, err = wire.Sign(key, line.Text); err != nil {
-					return o, diag.Hint(line.Wrap(err), "write one JSON object a line, as rsas-mint and jq -c do")
+				signed, err := wire.Sign(key, line.Text)
+				if err != nil {
+					return o, diag.Hint(line.Wrap(err), "write one JSON object a line, with no line breaks inside it")
 				}
+				data = signed
 				o.good++
 			}
 			o.text = append(append(o.text, data...), '\n')

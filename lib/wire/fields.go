@@ -117,7 +117,8 @@ func (f *fields) records() []Record {
 	}
 	records := make([]Record, len(m.Elements))
 	for i, o := range m.Elements {
-		if records[i], f.err = ParseRecord(o); f.err != nil {
+		records[i], f.err = ParseRecord(o)
+		if f.err != nil {
 			f.err = fmt.Errorf("records[%d]: %w", i, f.err)
 			return nil
 		}

@@ -32,7 +32,8 @@ type Key struct {
 // ParseHead reads a head.
 func ParseHead(o Object) (*Head, error) {
 	f := open(o, TypeHead)
-	h := &Head{Cadence: time.Duration(f.integer("cadence_seconds", 1, int64(MaxCadence/time.Second))) * time.Second}
+	seconds := f.integer("cadence_seconds", 1, int64(MaxCadence/time.Second))
+	h := &Head{Cadence: time.Duration(seconds) * time.Second}
 	f.parse("generated_at", required, &h.GeneratedAt)
 
 	count, records := f.integer("count", 0, maxInteger), f.records()

@@ -69,7 +69,8 @@ func (r *Record) Unsigned() ([]byte, error) {
 
 // SameContent reports whether a change from r to other would not be a revision.
 func (r *Record) SameContent(other *Record) bool {
-	return r.Title == other.Title && r.Summary == other.Summary && r.Link == other.Link && r.Withdrawn == other.Withdrawn
+	return r.Title == other.Title && r.Summary == other.Summary && r.Link == other.Link &&
+		r.Withdrawn == other.Withdrawn
 }
 
 // IsHeartbeat reports whether o is the heartbeat line.

@@ -70,8 +70,9 @@ func (r *Keyring) claim(o Object) (claim, error) {
 	if err := keys.CheckKid(c.kid); err != nil {
 		return c, err
 	}
-	for c.first = range cmp.Or(r, new(Keyring)).keys {
-		if r.fits(c.first, c.kid) {
+	for i := range cmp.Or(r, new(Keyring)).keys {
+		if r.fits(i, c.kid) {
+			c.first = i
 			return c, nil
 		}
 	}

@@ -7,15 +7,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/durable"
 	"github.com/rsas-feed/rsas/lib/internal/index"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// witness is what the cache saw this machine write to a site. It lives outside
+// written is what the cache saw this machine write to a site. It lives outside
 // the site, so restoring a backup does not turn it back too.
-type witness struct {
+type written struct {
 	// FirstKey tells publications apart that have used one directory.
 	FirstKey  string     `json:"first_key"`
 	Rotations int        `json:"rotations"`
@@ -23,28 +22,28 @@ type witness struct {
 	Chain     wire.Chain `json:"chain"`
 }
 
-func witnessOf(e *edition) witness {
-	first := e.key
-	if len(e.head.FormerKeys) > 0 {
-		first = e.head.FormerKeys[0]
+func writtenBy(u *update) written {
+	first := u.key
+	if len(u.head.FormerKeys) > 0 {
+		first = u.head.FormerKeys[0]
 	}
-	return witness{first.Value(), len(e.head.FormerKeys), e.head.Count(), e.head.Chain()}
+	return written{first.Value(), len(u.head.FormerKeys), u.head.Count(), u.head.Chain()}
 }
 
-func (p *Publisher) witnessPath() string {
+func (p *Publisher) writtenPath() string {
 	return filepath.Join(index.SiteCache(p.Cache, p.Site), "written.json")
 }
 
-// checkWitness refuses to extend a site that has gone back in time.
-func (p *Publisher) checkWitness(e *edition) error {
+// checkWritten refuses to extend a site that has gone back in time.
+func (p *Publisher) checkWritten(u *update) error {
 	if p.Cache == "" || p.Force {
 		return nil
 	}
-	var was witness
-	data, _ := os.ReadFile(p.witnessPath())
+	var was written
+	data, _ := os.ReadFile(p.writtenPath())
 	readable := json.Unmarshal(data, &was) == nil
-	now := witnessOf(e)
-	chain, known := e.head.ChainAt(was.Count)
+	now := writtenBy(u)
+	chain, known := u.head.ChainAt(was.Count)
 	fault := ""
 	switch {
 	case !readable || was.FirstKey != now.FirstKey:
@@ -58,20 +57,19 @@ func (p *Publisher) checkWitness(e *edition) error {
 	default:
 		return nil
 	}
-	return diag.Hint(fmt.Errorf("%s %s; extending a restored backup would fork history", p.Site, fault),
-		"bring it up to date with rsas-verify --pin KEY --mirror %s LIVE_URL; use --force only if the lost part was never served", p.Site)
+	return fmt.Errorf("%s %s; %w", p.Site, fault, ErrRestored)
 }
 
-func (p *Publisher) saveWitness(e *edition) {
+func (p *Publisher) saveWritten(u *update) {
 	if p.Cache == "" {
 		return
 	}
-	data, err := json.Marshal(witnessOf(e))
+	data, err := json.Marshal(writtenBy(u))
 	if err == nil {
-		err = os.MkdirAll(filepath.Dir(p.witnessPath()), 0o700)
+		err = os.MkdirAll(filepath.Dir(p.writtenPath()), 0o700)
 	}
 	if err == nil {
-		err = durable.WriteFile(p.witnessPath(), data)
+		err = durable.WriteFile(p.writtenPath(), data)
 	}
 	if err != nil {
 		p.Log.Warnf("cannot write the cache, so a restored backup would go unnoticed: %v", err)

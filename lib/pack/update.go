@@ -20,8 +20,8 @@ import (
 // signBytes is about how much is handed to the signer at once.
 const signBytes = 4 << 20
 
-// edition is the next state of a site, not yet written.
-type edition struct {
+// update is the next state of a site, not yet written.
+type update struct {
 	key       keys.Public
 	head      *wire.Head
 	pages     []*wire.Page // those that change
@@ -32,27 +32,25 @@ type edition struct {
 	rotating bool
 }
 
-func (p *Publisher) newEdition(head *wire.Head, key keys.Public) *edition {
+func (p *Publisher) newUpdate(head *wire.Head, key keys.Public) *update {
 	head.GeneratedAt, head.Cadence = wire.Ceil(p.now()), cmp.Or(p.Cadence, head.Cadence)
-	return &edition{key: key, head: head}
+	return &update{key: key, head: head}
 }
 
-// loadNotices reads the site's discovery and sources documents into e.
-func (p *Publisher) loadNotices(e *edition, ring *wire.Keyring, last *site.Page) (err error) {
-	e.discovery, _, err = site.ReadAs(p.Site, wire.DiscoveryPath, ring, wire.ParseDiscovery)
+// loadNotices reads the site's discovery and sources documents into u.
+func (p *Publisher) loadNotices(u *update, ring *wire.Keyring, last *site.Page) (err error) {
+	u.discovery, _, err = site.ReadAs(p.Site, wire.DiscoveryPath, ring, wire.ParseDiscovery)
 	if errors.Is(err, fs.ErrNotExist) && p.title() != "" {
-		e.discovery, err = &wire.Discovery{PageSize: pageSizeOf(last)}, nil
+		u.discovery, err = &wire.Discovery{PageSize: pageSizeOf(last)}, nil
 	}
 	if err != nil {
-		return diag.Hint(diag.Failed.Errorf("the site %s is damaged: %w", p.Site, err),
-			"restore %s, which copies often lose for its leading dot; or remove it and run once with --title", wire.DiscoveryPath)
+		return diag.Mark(diag.Failed.Errorf("the site %s is damaged: %w", p.Site, err), ErrDiscovery)
 	}
-	e.discovery.Title = cmp.Or(p.title(), e.discovery.Title)
+	u.discovery.Title = cmp.Or(p.title(), u.discovery.Title)
 
-	e.sources, _, err = site.ReadAs(p.Site, wire.SourcesPath, ring, wire.ParseSources)
+	u.sources, _, err = site.ReadAs(p.Site, wire.SourcesPath, ring, wire.ParseSources)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return diag.Hint(diag.Failed.Errorf("the site %s is damaged: %w", p.Site, err),
-			"restore %s, or remove it and let --report write it again", wire.SourcesPath)
+		return diag.Mark(diag.Failed.Errorf("the site %s is damaged: %w", p.Site, err), ErrSources)
 	}
 	return nil
 }
@@ -72,10 +70,10 @@ func pageSizeOf(last *site.Page) int {
 
 // updateSources merges a report into the list. What only the site remembers,
 // after a cache was deleted, is kept.
-func (e *edition) updateSources(report *item.Listing) {
+func (u *update) updateSources(report *item.Listing) {
 	var before []wire.Source
-	if e.sources != nil {
-		before = e.sources.Sources
+	if u.sources != nil {
+		before = u.sources.Sources
 	}
 	all := make(map[string]wire.Source, len(before))
 	for _, s := range before {
@@ -89,8 +87,8 @@ func (e *edition) updateSources(report *item.Listing) {
 		s.LastGapAt = wire.Later(s.LastGapAt, all[s.ID].LastGapAt)
 		all[s.ID] = s
 	}
-	e.sources = &wire.Sources{
-		GeneratedAt: e.head.GeneratedAt,
+	u.sources = &wire.Sources{
+		GeneratedAt: u.head.GeneratedAt,
 		Sources:     slices.SortedFunc(maps.Values(all), func(a, b wire.Source) int { return cmp.Compare(a.ID, b.ID) }),
 	}
 }
@@ -103,29 +101,29 @@ type file struct {
 }
 
 // write signs and stages every file that changes, and then commits them.
-func (p *Publisher) write(e *edition) error {
-	e.discovery.SetKeys(e.key, e.head.FormerKeys)
+func (p *Publisher) write(u *update) error {
+	u.discovery.SetKeys(u.key, u.head.FormerKeys)
 	var files []file
-	for _, page := range e.pages {
+	for _, page := range u.pages {
 		files = append(files, file{wire.PagePath(page.Number), page, wire.MaxPageBytes})
 	}
-	if e.sources != nil {
-		files = append(files, file{wire.SourcesPath, e.sources, wire.MaxPageBytes})
+	if u.sources != nil {
+		files = append(files, file{wire.SourcesPath, u.sources, wire.MaxPageBytes})
 	}
-	files = append(files, file{wire.DiscoveryPath, e.discovery, wire.MaxPageBytes})
-	head := []file{{wire.HeadPath, e.head, wire.MaxHeadBytes}}
-	if e.rotating {
+	files = append(files, file{wire.DiscoveryPath, u.discovery, wire.MaxPageBytes})
+	head := []file{{wire.HeadPath, u.head, wire.MaxHeadBytes}}
+	if u.rotating {
 		files, head = append(head, files...), nil
 	}
 
 	batch := &durable.Batch{Root: string(p.Site), Fault: p.Fault}
 	defer batch.Discard()
-	err := p.stageSigned(batch, e.key, files)
+	err := p.stageSigned(batch, u.key, files)
 	if err == nil {
-		err = sitewrite.StageUnsigned(batch, e.head, e.key, e.discovery, e.sources)
+		err = sitewrite.StageUnsigned(batch, u.head, u.key, u.discovery, u.sources)
 	}
 	if err == nil {
-		err = p.stageSigned(batch, e.key, head)
+		err = p.stageSigned(batch, u.key, head)
 	}
 	if err == nil {
 		err = batch.Commit()
@@ -133,7 +131,7 @@ func (p *Publisher) write(e *edition) error {
 	if err != nil {
 		return diag.Hint(fmt.Errorf("writing %s: %w", p.Site, err), "the site is still valid; fix the cause and run the same command again")
 	}
-	p.saveWitness(e)
+	p.saveWritten(u)
 	return nil
 }
 
