@@ -18,7 +18,8 @@ import (
 const tempSuffix = ".rsas-tmp"
 
 // Batch is a set of files that are all staged before the first is replaced,
-// so that a full disk changes nothing.
+// so that a full disk changes nothing. They are for a web server to serve, so
+// anyone may read them, and the directories made for them, whatever the umask.
 type Batch struct {
 	// Root is the directory that names are relative to.
 	Root string
@@ -26,6 +27,7 @@ type Batch struct {
 	// it stands in for the operation. Tests use it to simulate crashes.
 	Fault func(op, path string) error
 
+	private bool // leave the modes to the umask
 	staged  []string
 	syncing errgroup.Group
 	once    sync.Once
@@ -60,7 +62,14 @@ func (b *Batch) Stage(name string, data []byte) error {
 		return err
 	}
 	b.staged = append(b.staged, path)
-	if err := b.do("write", path, func() error { _, err := f.Write(data); return err }); err != nil {
+	if !b.private {
+		MakeReadable(temp(path))
+	}
+	err = b.do("write", path, func() error {
+		_, err := f.Write(data)
+		return err
+	})
+	if err != nil {
 		return errors.Join(err, f.Close())
 	}
 	b.syncing.Go(func() error { return errors.Join(b.do("sync", path, f.Sync), f.Close()) })
@@ -102,8 +111,12 @@ func (b *Batch) mkdir(dir string) error {
 	if err := b.mkdir(parent); err != nil {
 		return err
 	}
-	if err := b.do("mkdir", dir, func() error { return os.Mkdir(dir, 0o777) }); err != nil && !errors.Is(err, fs.ErrExist) {
+	err := b.do("mkdir", dir, func() error { return os.Mkdir(dir, 0o777) })
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
+	}
+	if !b.private {
+		MakeReadable(dir)
 	}
 	return b.syncDir(parent)
 }
@@ -121,12 +134,31 @@ func (b *Batch) syncDir(dir string) error {
 	})
 }
 
-// MkdirAll durably creates a directory and its parents.
-func MkdirAll(dir string) error { return new(Batch).mkdir(filepath.Clean(dir)) }
+// MakeReadable lets anyone read a file or a directory, and takes no right away.
+// It reports no failure, since some file systems have modes that cannot change.
+func MakeReadable(path string) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return
+	}
+	mode := info.Mode() | 0o444
+	if info.IsDir() {
+		mode |= 0o111
+	}
+	if mode != info.Mode() {
+		_ = os.Chmod(path, mode)
+	}
+}
 
-// WriteFile durably replaces one file.
+// MkdirAll durably creates a directory and its parents, as the umask allows.
+func MkdirAll(dir string) error { return (&Batch{private: true}).mkdir(filepath.Clean(dir)) }
+
+// MkdirAllReadable is [MkdirAll] for directories that anyone may read.
+func MkdirAllReadable(dir string) error { return new(Batch).mkdir(filepath.Clean(dir)) }
+
+// WriteFile durably replaces one file, which is as readable as the umask allows.
 func WriteFile(path string, data []byte) error {
-	b := Batch{Root: filepath.Dir(path)}
+	b := Batch{Root: filepath.Dir(path), private: true}
 	defer b.Discard()
 	if err := b.Stage(filepath.Base(path), data); err != nil {
 		return err
