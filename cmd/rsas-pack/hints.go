@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/rsas-feed/rsas/cmd/internal/cli"
 	"github.com/rsas-feed/rsas/lib/pack"
 	"github.com/rsas-feed/rsas/lib/site"
@@ -24,6 +26,23 @@ func addHints(c *cli.Command, dir site.Dir) {
 		"or remove it and run once with --title", wire.DiscoveryPath)
 	c.Hint(pack.ErrSources, "restore %s, or remove it and let --report write it again", wire.SourcesPath)
 	c.Hint(pack.ErrRestored, "bring it up to date with rsas-verify --pin KEY --mirror %s LIVE_URL; "+
-		"use --force only if the lost part was never served", dir)
-	c.Hint(pack.ErrClock, "set this machine's clock; if it is right and the head's date is wrong, run once with --force")
+		"use --force only if the lost part was never served, and give a copy for tests its own --cache", dir)
+	c.Hint(pack.ErrClock, "set this machine's clock; if it is right and the head's date is wrong, run once: %s",
+		forcedHeartbeat(c))
 }
+
+// forcedHeartbeat returns a command that signs a fresh head for the same site, with the same key.
+func forcedHeartbeat(c *cli.Command) string {
+	command := "echo " + quote(wire.Heartbeat) + " | rsas-pack --force"
+	for _, flag := range []string{"site", "key", "pin", "cache"} {
+		if c.Changed(flag) {
+			command += " --" + flag + " " + quote(c.Lookup(flag).Value.String())
+		}
+	}
+	if c.Changed("sign-with") {
+		command += " --sign-with COMMAND" // which may hold a secret
+	}
+	return command
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -16,13 +16,16 @@ import (
 )
 
 const help = `Usage:
-  rsas-pack --init --site DIR --key FILE [--title T] [--cadence D] [--page-size N]
-  rsas-pack --site DIR --key FILE [--report FILE] [--title T] [--cadence D] [--force]
+  rsas-pack --init --site DIR --key FILE [--page-size N] [SETTINGS]
+  rsas-pack --site DIR --key FILE [--report FILE] [--force] [SETTINGS]
   rsas-pack --rotate OLD_PIN --site DIR --key NEW_FILE
 
 Appends the signed records on standard input to a site, and signs a fresh head.
 If any line is bad, or there is no line, it writes nothing. Running it again is
 always safe. $RSAS_KEY may hold the key file's text in place of --key.
+
+The SETTINGS are --title, --description, --url, --contact and --cadence. The
+site keeps each until it is given again.
 
 Example:
   rsas-pack --init --site public --key k1.key --title "Harbour news"
@@ -33,11 +36,15 @@ Example:
 func main() { os.Exit(cli.Run("rsas-pack", help, run, cli.ThisProcess())) }
 
 func run(c *cli.Command) error {
+	cli.KeepMemoryUnder(100)
 	p := &pack.Publisher{Log: c.Log}
 	dir := c.SiteFlag()
 	keyPath := c.String("key", "", "sign with the private key in `FILE`")
 	report := c.String("report", "", "publish the state of the sources from rsas-fetch's report `FILE`")
-	title := c.String("title", "", "set the publication's title to `T`")
+	c.StringVar(&p.Title, "title", "", "set the publication's title to `T`")
+	c.StringVar(&p.Description, "description", "", "say whose index this is, and of what, in `TEXT`")
+	c.StringVar(&p.URL, "url", "", "give the site's public address as `URL`")
+	c.StringVar(&p.Contact, "contact", "", "ask for takedown requests at `ADDRESS`")
 	c.DurationFlag(&p.Cadence, "cadence", "promise a new head every `D` (at first 1h)")
 	initialize := c.Bool("init", false, "read nothing, and make an empty site")
 	pageSize := c.Int("page-size", wire.DefaultPageSize, "with --init, freeze pages at `N` records")
@@ -66,7 +73,7 @@ func run(c *cli.Command) error {
 	if deployment.asked() {
 		return deployment.run(dir())
 	}
-	p.Site, p.Cache, p.Title = dir(), cache(), *title
+	p.Site, p.Cache = dir(), cache()
 	addHints(c, p.Site)
 	p.Signer, err = signer(c, p.Site, *keyPath, *signWith, *pin)
 	if err != nil {

@@ -14,13 +14,13 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/internal/durable"
-	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
+
+const defaultTitle = "RSAS publication"
 
 // Why a change is refused, for [errors.Is].
 var (
@@ -45,9 +45,9 @@ type Publisher struct {
 	Cache  string
 	Log    *diag.Log
 
-	// Title and Cadence replace the site's, unless they are zero.
-	Title   string
-	Cadence time.Duration
+	// These replace the site's, unless they are zero; see [wire.Discovery].
+	Title, URL, Description, Contact string
+	Cadence                          time.Duration
 	// Force accepts a clock that went back and a site that was restored.
 	Force bool
 
@@ -55,8 +55,6 @@ type Publisher struct {
 	Now   func() time.Time
 	Fault func(op, path string) error
 }
-
-func (p *Publisher) title() string { return plaintext.Clean(p.Title, wire.MaxTitle) }
 
 func (p *Publisher) now() time.Time {
 	if p.Now != nil {
@@ -67,10 +65,7 @@ func (p *Publisher) now() time.Time {
 
 // Init makes an empty site. A pageSize of 0 means the default.
 func (p *Publisher) Init(pageSize int) error {
-	if err := cmp.Or(p.Site.Exclude("cache", p.Cache), p.checkUnused()); err != nil {
-		return err
-	}
-	if err := durable.MkdirAll(p.Site.Path(wire.Dir)); err != nil {
+	if err := cmp.Or(p.checkSettings(), p.checkUnused()); err != nil {
 		return err
 	}
 	unlock, err := sitewrite.Lock(p.Site, p.Log)
@@ -81,14 +76,19 @@ func (p *Publisher) Init(pageSize int) error {
 	if err := p.checkUnused(); err != nil {
 		return err
 	}
-	empty := wire.NewSpan(0, wire.Chain{})
-	u := p.newUpdate(&wire.Head{Span: empty, Cadence: time.Hour}, p.Signer.Public())
+	empty := &wire.Page{Span: wire.NewSpan(0, wire.Chain{})}
+	u := p.newUpdate(&wire.Head{Span: empty.Span, Cadence: time.Hour}, p.Signer.Public(), empty)
 	u.key.Kid = cmp.Or(u.key.Kid, keys.DefaultKid)
-	u.discovery = &wire.Discovery{Title: cmp.Or(p.title(), "RSAS publication"), PageSize: cmp.Or(pageSize, wire.DefaultPageSize)}
-	u.pages = []*wire.Page{{Span: empty}}
-	if err := p.checkWritten(u); err != nil {
-		p.Log.Warnf("this key has published in %s before; "+
-			"anyone who followed that site will find its history rewritten", p.Site)
+	u.discovery = &wire.Discovery{Title: defaultTitle, PageSize: cmp.Or(pageSize, wire.DefaultPageSize)}
+	p.describe(u.discovery)
+	u.pages = func(yield func(*wire.Page, error) bool) { yield(empty, nil) }
+	before, _ := p.recall(u)
+	for _, w := range before {
+		u.written.file = w.file
+		if p.checkContinues(u, w) != nil && !p.Force {
+			p.Log.Warnf("this key has published in %s before; "+
+				"anyone who followed that site will find its history rewritten", p.Site)
+		}
 	}
 	if err := p.write(u); err != nil {
 		return err
@@ -140,15 +140,3 @@ func (p *Publisher) readHead(key keys.Public) (*site.Head, error) {
 	head.Signer = signer
 	return head, nil
 }
-
-// checkClock refuses to date a head before the one that it replaces.
-func (p *Publisher) checkClock(head *site.Head) error {
-	if now := p.now(); !p.Force && head.GeneratedAt.Ahead(now) {
-		err := fmt.Errorf("the clock reads %s, but the site's head is dated %s", wire.Floor(now), head.GeneratedAt)
-		return diag.Mark(err, ErrClock)
-	}
-	return nil
-}
-
-var errNoInput = diag.Hint(errors.New("no record and no heartbeat on standard input, so nothing was written"),
-	"an earlier stage failed, or a filter dropped every line; a filter must let the heartbeat through")

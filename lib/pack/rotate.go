@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/index"
 	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/site"
@@ -19,7 +20,7 @@ import (
 // Rotate retires the old key and signs the head with the Publisher's. It first
 // checks every signature in the site, and writes to out what it endorsed.
 func (p *Publisher) Rotate(old keys.Public, out io.Writer) error {
-	if err := cmp.Or(p.Site.Check(), p.Site.Exclude("cache", p.Cache)); err != nil {
+	if err := cmp.Or(p.Site.Check(), p.checkSettings()); err != nil {
 		return err
 	}
 	unlock, err := sitewrite.Lock(p.Site, p.Log)
@@ -43,7 +44,7 @@ func (p *Publisher) Rotate(old keys.Public, out io.Writer) error {
 	if err := p.audit(head); err != nil {
 		return err
 	}
-	u, _, err := p.resume(head.Signer, nil)
+	u, err := p.resume(head.Signer, func(*index.Index, *site.Head) error { return nil })
 	if err != nil {
 		return err
 	}
@@ -91,8 +92,9 @@ func (p *Publisher) audit(head *site.Head) error {
 		_, err = site.DecodeHead(head.Raw, pins)
 	}
 	if err == nil {
-		route := site.Route{Store: p.Site, Head: head, Last: max(last, head.LastPage), Ring: head.Ring(pins), Audit: true}
-		err = site.Walk(route, func(*site.Page) (bool, error) { return true, nil }, func(page *site.Page, _ bool) error {
+		last = max(last, head.LastPage)
+		route := site.Route{Store: p.Site, Head: head, Last: last, Ring: head.Ring(pins), Audit: true}
+		err = site.Walk(route, skipWork, func(page *site.Page, _ struct{}) error {
 			p.Log.Progress("auditing record", page.End(), head.Count())
 			return nil
 		})

@@ -17,8 +17,8 @@ import (
 type Signer interface {
 	// Public returns the key. Its kid may be unknown.
 	Public() keys.Public
-	// Sign returns the documents in canonical form, signed under kid.
-	Sign(kid string, documents [][]byte) ([][]byte, error)
+	// Sign returns the documents in canonical form, each with its signature.
+	Sign(documents []wire.SigningInput) ([][]byte, error)
 }
 
 // KeySigner signs with a key in memory.
@@ -28,22 +28,9 @@ type KeySigner struct{ Key keys.Private }
 func (s KeySigner) Public() keys.Public { return s.Key.Public }
 
 // Sign implements [Signer].
-func (s KeySigner) Sign(_ string, documents [][]byte) ([][]byte, error) {
-	type result struct {
-		data []byte
-		err  error
-	}
-	var all [][]byte
-	for r := range ordered.Map(slices.Values(documents), 2*runtime.GOMAXPROCS(0), func(document []byte) (r result) {
-		r.data, r.err = wire.Sign(s.Key, document)
-		return r
-	}) {
-		if r.err != nil {
-			return nil, r.err
-		}
-		all = append(all, r.data)
-	}
-	return all, nil
+func (s KeySigner) Sign(documents []wire.SigningInput) ([][]byte, error) {
+	sign := func(document wire.SigningInput) []byte { return document.Sign(s.Key) }
+	return slices.Collect(ordered.Map(slices.Values(documents), 2*runtime.GOMAXPROCS(0), sign)), nil
 }
 
 // CommandSigner signs through a command that behaves like rsas-sign, and
@@ -58,30 +45,26 @@ type CommandSigner struct {
 func (s CommandSigner) Public() keys.Public { return s.Pin }
 
 // Sign implements [Signer].
-func (s CommandSigner) Sign(kid string, documents [][]byte) ([][]byte, error) {
-	all, err := s.run(kid, documents)
+func (s CommandSigner) Sign(documents []wire.SigningInput) ([][]byte, error) {
+	all, err := s.run(documents)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrSignCommand, err)
 	}
 	return all, nil
 }
 
-func (s CommandSigner) run(kid string, documents [][]byte) ([][]byte, error) {
+func (s CommandSigner) run(sent []wire.SigningInput) ([][]byte, error) {
 	var in bytes.Buffer
-	sent := make([][]byte, len(documents))
-	for i, document := range documents {
-		var err error
-		if sent[i], err = wire.SigningInput(kid, document); err != nil {
-			return nil, err
-		}
-		in.Write(sent[i])
+	for _, document := range sent {
+		in.Write(document.Bytes)
 		in.WriteByte('\n')
 	}
 	out, err := s.Run(&in)
 	if err != nil {
 		return nil, fmt.Errorf("the command failed: %w", err)
 	}
-	lines := slices.DeleteFunc(slices.Collect(bytes.Lines(out)), func(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 })
+	isBlank := func(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 }
+	lines := slices.DeleteFunc(slices.Collect(bytes.Lines(out)), isBlank)
 	if len(lines) != len(sent) {
 		return nil, fmt.Errorf("the command was given %d lines and printed %d", len(sent), len(lines))
 	}
@@ -91,7 +74,7 @@ func (s CommandSigner) run(kid string, documents [][]byte) ([][]byte, error) {
 		if err == nil {
 			_, err = ring.Verify(o)
 		}
-		if err == nil && !bytes.Equal(o.AppendWithout(nil, "sig"), sent[i]) {
+		if err == nil && !bytes.Equal(o.AppendWithout(nil, "sig"), sent[i].Bytes) {
 			err = errors.New("it is not the document that was sent")
 		}
 		if err != nil {

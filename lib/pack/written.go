@@ -1,75 +1,178 @@
 package pack
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/durable"
 	"github.com/rsas-feed/rsas/lib/internal/index"
+	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// written is what the cache saw this machine write to a site. It lives outside
-// the site, so restoring a backup does not turn it back too.
+// written is how far this machine has taken one publication. It lives in the
+// cache, so restoring a backup of the site does not turn it back too.
+//
+// A publication is known by its first key. But people make several under one
+// key, for staging and tests, so each memory is filed under the directory that
+// was last written. A site in a directory that has none is held to the memories
+// that could be its own, and then takes over the one that it continues.
 type written struct {
-	// FirstKey tells publications apart that have used one directory.
 	FirstKey  string     `json:"first_key"`
 	Rotations int        `json:"rotations"`
 	Count     int64      `json:"count"`
 	Chain     wire.Chain `json:"chain"`
+	// Origin is the chain after the first record, which most publications under one key differ in.
+	Origin wire.Chain `json:"origin,omitzero"`
+	Dir    string     `json:"dir,omitzero"`
+	// Late is set if the publication is older than the cache. So may others be, that the cache has yet to meet.
+	Late bool `json:"late,omitzero"`
+	Leap leap `json:"leap,omitzero"`
+
+	file string // that it was read from
 }
 
-func writtenBy(u *update) written {
-	first := u.key
+func (u *update) firstKey() string {
 	if len(u.head.FormerKeys) > 0 {
-		first = u.head.FormerKeys[0]
+		return u.head.FormerKeys[0].Value()
 	}
-	return written{first.Value(), len(u.head.FormerKeys), u.head.Count(), u.head.Chain()}
+	return u.key.Value()
 }
 
-func (p *Publisher) writtenPath() string {
-	return filepath.Join(index.SiteCache(p.Cache, p.Site), "written.json")
+// chainAt returns the site's chain at a position, or zero if it is out of reach.
+func (p *Publisher) chainAt(u *update, position int64) wire.Chain {
+	chain, ok := u.head.ChainAt(position)
+	if ok || position == 0 || position > u.head.Count() {
+		return chain
+	}
+	number := (position - 1) / int64(u.discovery.PageSize)
+	if page, _, err := site.ReadUnverifiedAs(p.Site, wire.PagePath(number), wire.ParsePage); err == nil {
+		chain, _ = page.ChainAt(position)
+	}
+	return chain
 }
 
-// checkWritten refuses to extend a site that has gone back in time.
+// recall returns the memories under u's first key that are filed under the
+// site's directory, and those that are not.
+func (p *Publisher) recall(u *update) (here, elsewhere []written) {
+	if p.Cache == "" {
+		return nil, nil
+	}
+	own := index.SiteCache(p.Cache, p.Site)
+	root := filepath.Dir(own)
+	names, _ := fs.Glob(os.DirFS(root), "*/written*.json")
+	for _, name := range names {
+		w := written{file: filepath.Join(root, name)}
+		data, _ := os.ReadFile(w.file)
+		err := json.Unmarshal(data, &w)
+		switch {
+		case err != nil || w.FirstKey != u.firstKey():
+		case filepath.Dir(w.file) == own:
+			here = append(here, w)
+		default:
+			elsewhere = append(elsewhere, w)
+		}
+	}
+	return here, elsewhere
+}
+
+// related picks the memories that could be of this site: those with its first
+// record. Failing that, it may have grown from the empty start of any.
+func (p *Publisher) related(u *update, all []written) []written {
+	if u.head.Count() == 0 || len(all) == 0 {
+		return all
+	}
+	origin := p.chainAt(u, 1)
+	same := slices.DeleteFunc(slices.Clone(all), func(w written) bool { return w.Origin != origin })
+	if len(same) > 0 {
+		return same
+	}
+	return slices.DeleteFunc(all, func(w written) bool { return w.Late })
+}
+
+// checkWritten finds the memory that the site continues, and refuses a site
+// that has gone back in time.
 func (p *Publisher) checkWritten(u *update) error {
-	if p.Cache == "" || p.Force {
-		return nil
+	memories, elsewhere := p.recall(u)
+	if len(memories) == 0 {
+		memories = p.related(u, elsewhere)
 	}
-	var was written
-	data, _ := os.ReadFile(p.writtenPath())
-	readable := json.Unmarshal(data, &was) == nil
-	now := writtenBy(u)
-	chain, known := u.head.ChainAt(was.Count)
-	fault := ""
+	u.written = written{Late: true}
+	var refusal error
+	for _, w := range memories {
+		err := p.checkContinues(u, w)
+		switch {
+		case err != nil:
+			refusal = err
+		case w.Dir != "" && !site.Dir(w.Dir).Has(wire.HeadPath): // the site was moved from there
+			u.written = w
+			return nil
+		case w.Count >= u.written.Count:
+			u.written = w
+		}
+	}
+	if refusal == nil || !p.Force {
+		return refusal
+	}
+	if len(memories) == 1 { // then there is no doubt which history is given up
+		u.written = written{Late: memories[0].Late, file: memories[0].file}
+	}
+	return nil
+}
+
+func (p *Publisher) checkContinues(u *update, w written) error {
+	where := "there"
+	if w.Dir != p.Site.Real() {
+		where = "in " + cmp.Or(w.Dir, "this publication")
+	}
+	var fault string
 	switch {
-	case !readable || was.FirstKey != now.FirstKey:
-		return nil
-	case now.Count < was.Count:
-		fault = fmt.Sprintf("holds %d records, but this machine has written %d there", now.Count, was.Count)
-	case now.Rotations < was.Rotations:
-		fault = "is from before a key rotation that this machine made there"
-	case known && chain != was.Chain:
-		fault = fmt.Sprintf("does not hold the %d records that this machine wrote there", was.Count)
+	case u.head.Count() < w.Count:
+		fault = fmt.Sprintf("holds %s, but this machine has written %d", diag.Count(u.head.Count(), "record"), w.Count)
+	case len(u.head.FormerKeys) < w.Rotations:
+		fault = "is from before a key rotation that this machine made"
+	case p.chainAt(u, w.Count) != w.Chain:
+		fault = fmt.Sprintf("does not hold the %s that this machine wrote", diag.Count(w.Count, "record"))
 	default:
 		return nil
 	}
-	return fmt.Errorf("%s %s; %w", p.Site, fault, ErrRestored)
+	return fmt.Errorf("%s %s %s; %w", p.Site, fault, where, ErrRestored)
 }
 
+// saveWritten files the memory of u, which is now in place, under the site's directory.
 func (p *Publisher) saveWritten(u *update) {
 	if p.Cache == "" {
 		return
 	}
-	data, err := json.Marshal(writtenBy(u))
+	w := u.written
+	w.FirstKey, w.Rotations, w.Dir = u.firstKey(), len(u.head.FormerKeys), p.Site.Real()
+	w.Count, w.Chain = u.head.Count(), u.head.Chain()
+	if w.Origin == (wire.Chain{}) {
+		w.Origin = p.chainAt(u, 1)
+	}
+	name := fmt.Sprintf("written-%.8x.json", sha256.Sum256([]byte(w.FirstKey)))
+	w.file = filepath.Join(index.SiteCache(p.Cache, p.Site), name)
+	if w == u.written {
+		return
+	}
+	data, err := json.Marshal(w, jsontext.AllowInvalidUTF8(true))
 	if err == nil {
-		err = os.MkdirAll(filepath.Dir(p.writtenPath()), 0o700)
+		err = os.MkdirAll(filepath.Dir(w.file), 0o700)
 	}
 	if err == nil {
-		err = durable.WriteFile(p.writtenPath(), data)
+		err = durable.WriteFile(w.file, data)
+	}
+	if err == nil && u.written.file != "" && u.written.file != w.file {
+		err = os.Remove(u.written.file)
 	}
 	if err != nil {
 		p.Log.Warnf("cannot write the cache, so a restored backup would go unnoticed: %v", err)

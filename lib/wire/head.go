@@ -72,12 +72,13 @@ func (h *Head) Count() int64 { return h.End() }
 // Retires reports whether key is one of the former keys.
 func (h *Head) Retires(key keys.Public) bool { return slices.ContainsFunc(h.FormerKeys, key.Same) }
 
-// Unsigned returns the head as JSON, ready to sign.
-func (h *Head) Unsigned() ([]byte, error) {
+// SigningInput returns what the key named kid is to sign.
+func (h *Head) SigningInput(kid string) (SigningInput, error) {
 	newestFirst := slices.Clone(h.Records)
 	slices.Reverse(newestFirst)
-	return withRecords(struct {
+	return withRecords(kid, struct {
 		Envelope
+		noRecords
 		GeneratedAt    Time   `json:"generated_at"`
 		CadenceSeconds int64  `json:"cadence_seconds"`
 		Count          int64  `json:"count"`
@@ -86,7 +87,7 @@ func (h *Head) Unsigned() ([]byte, error) {
 		CurrentArchive string `json:"current_archive"`
 		FormerKeys     []Key  `json:"former_keys,omitzero"`
 	}{
-		Envelope{Version, TypeHead}, h.GeneratedAt, int64(h.Cadence / time.Second), h.Count(),
+		Envelope{Version, TypeHead}, noRecords{}, h.GeneratedAt, int64(h.Cadence / time.Second), h.Count(),
 		h.Chains[0], h.Chain(), archiveLink + PageName(h.LastPage), keyList(h.FormerKeys, ""),
 	}, newestFirst)
 }

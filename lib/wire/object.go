@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -46,6 +45,10 @@ type Member struct {
 // invalid UTF-8, lone surrogates and deep nesting. It does not keep data.
 func ParseObject(data []byte) (Object, error) {
 	value := jsontext.Value(bytes.Clone(data))
+	// Most of what is read was written in canonical form, and one pass shows it.
+	if o, err := split(bytes.TrimSuffix(value, []byte("\n")), true); err == nil {
+		return o, nil
+	}
 	if err := value.Canonicalize(); err != nil {
 		return Object{}, syntaxError(err)
 	}
@@ -74,18 +77,8 @@ func overflows(data []byte) bool {
 
 // SplitObject finds the members of an object that is already in canonical form.
 func SplitObject(canonical []byte) (Object, error) {
-	if jsontext.Value(canonical).Kind() != '{' {
-		return Object{}, errors.New("not a JSON object")
-	}
-	s := splitters.Get().(*splitter)
-	defer splitters.Put(s)
-	s.data, s.source, s.members = canonical, *bytes.NewBuffer(canonical), 0
-	s.Reset(&s.source, jsontext.AllowDuplicateNames(true))
-	o, err := s.object(true)
-	if err != nil {
-		return Object{}, syntaxError(err)
-	}
-	return o, nil
+	o, err := split(canonical, false)
+	return o, syntaxError(err)
 }
 
 func syntaxError(err error) error {
@@ -96,104 +89,6 @@ func syntaxError(err error) error {
 		return fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
 	}
 	return err
-}
-
-type splitter struct {
-	jsontext.Decoder
-	data    []byte
-	source  bytes.Buffer
-	members int
-}
-
-var splitters = sync.Pool{New: func() any { return new(splitter) }}
-
-func (s *splitter) offset() int { return int(s.InputOffset()) }
-
-// next returns the next value as a slice of the data.
-func (s *splitter) next() ([]byte, error) {
-	v, err := s.ReadValue()
-	end := s.offset()
-	return s.data[end-len(v) : end : end], err
-}
-
-func (s *splitter) object(outermost bool) (Object, error) {
-	if _, err := s.ReadToken(); err != nil {
-		return Object{}, err
-	}
-	start := s.offset() - 1
-	members := make([]Member, 0, 14)
-	for s.PeekKind() == '"' {
-		if s.members++; s.members > maxMembers {
-			return Object{}, fmt.Errorf("more members than the limit of %d", maxMembers)
-		}
-		name, err := s.next()
-		if err != nil {
-			return Object{}, err
-		}
-		m := Member{Name: name[1 : len(name)-1], start: s.offset() - len(name) - start}
-		valueStart := s.offset() + len(":")
-		if outermost && string(m.Name) == "records" && s.PeekKind() == '[' {
-			m.Elements, err = s.elements()
-			m.Value = s.data[valueStart:s.offset()]
-		} else if m.Value, err = s.next(); err == nil {
-			err = checkDepth(m.Value)
-		}
-		if err != nil {
-			return Object{}, err
-		}
-		m.end = s.offset() - start
-		members = append(members, m)
-	}
-	_, err := s.ReadToken()
-	return Object{s.data[start:s.offset():s.offset()], members}, err
-}
-
-// maxElements and maxMembers keep a hostile document of tiny parts from
-// taking far more memory than its size.
-const (
-	maxElements = 1000
-	maxMembers  = 100_000
-)
-
-func (s *splitter) elements() ([]Object, error) {
-	if _, err := s.ReadToken(); err != nil {
-		return nil, err
-	}
-	var all []Object
-	for s.PeekKind() != ']' {
-		if len(all) == maxElements {
-			return nil, fmt.Errorf(`"records" is longer than the limit of %d`, maxElements)
-		}
-		var o Object // which has no members if the element is not an object
-		var err error
-		if s.PeekKind() == '{' {
-			o, err = s.object(false)
-		} else if o.Bytes, err = s.next(); err == nil {
-			err = checkDepth(o.Bytes)
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, o)
-	}
-	_, err := s.ReadToken()
-	return all, err
-}
-
-// checkDepth checks a member's value, which lies one level down.
-func checkDepth(v jsontext.Value) error {
-	if k := v.Kind(); k != '{' && k != '[' {
-		return nil
-	}
-	d := jsontext.NewDecoder(bytes.NewBuffer(v), jsontext.AllowDuplicateNames(true))
-	for {
-		if _, err := d.ReadToken(); err != nil || d.StackDepth() == 0 {
-			return err
-		}
-		if d.StackDepth() >= MaxDepth {
-			return fmt.Errorf("JSON is nested deeper than the limit of %d", MaxDepth)
-		}
-	}
 }
 
 // Get returns the member with this name, or nil.

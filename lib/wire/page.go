@@ -26,21 +26,22 @@ func ParsePage(o Object) (*Page, error) {
 	return p, f.err
 }
 
-// Unsigned returns the page as JSON, ready to sign.
-func (p *Page) Unsigned() ([]byte, error) {
+// SigningInput returns what the key named kid is to sign.
+func (p *Page) SigningInput(kid string) (SigningInput, error) {
 	var prev *string
 	if p.Number > 0 {
 		prev = new(PageName(p.Number - 1))
 	}
-	return withRecords(struct {
+	return withRecords(kid, struct {
 		Envelope
+		noRecords
 		Page        int64   `json:"page"`
 		First       int64   `json:"first"`
 		PrevChain   Chain   `json:"prev_chain"`
 		Chain       Chain   `json:"chain"`
 		PrevArchive *string `json:"prev_archive"`
 		Frozen      bool    `json:"frozen"`
-	}{Envelope{Version, TypePage}, p.Number, p.First, p.Chains[0], p.Chain(), prev, p.Frozen}, p.Records)
+	}{Envelope{Version, TypePage}, noRecords{}, p.Number, p.First, p.Chains[0], p.Chain(), prev, p.Frozen}, p.Records)
 }
 
 // LooksFrozen reports, without reading the records, whether a page in

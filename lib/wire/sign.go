@@ -3,75 +3,117 @@ package wire
 import (
 	"bytes"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/gowebpki/jcs"
 
 	"github.com/rsas-feed/rsas/lib/keys"
 )
 
+// SigningInput is an object that lacks only its signature.
+type SigningInput struct {
+	// Bytes is exactly what is signed: the canonical form, with "kid" and without "sig".
+	Bytes []byte
+
+	sigAt int // the end of the member that "sig" is to follow
+}
+
 // Sign returns the canonical form of a JSON object with "kid" and "sig" added.
 // Any that it had are replaced.
 func Sign(key keys.Private, data []byte) ([]byte, error) {
-	message, sigAt, err := prepare(key.Public.Kid, data)
+	in, err := newSigningInput(key.Public.Kid, data)
 	if err != nil {
 		return nil, err
 	}
-	return insert(message, sigAt, `"sig":"`+keys.Encode(key.Sign(message))+`"`), nil
+	return in.Sign(key), nil
 }
 
-// SigningInput returns the exact bytes that the key named kid signs for an object.
-func SigningInput(kid string, data []byte) ([]byte, error) {
-	message, _, err := prepare(kid, data)
-	return message, err
+// Sign returns the object in canonical form, with "sig".
+func (in SigningInput) Sign(key keys.Private) []byte { return in.withSignature(key.Sign(in.Bytes)) }
+
+func (in SigningInput) withSignature(sig []byte) []byte {
+	member := `,"sig":"` + keys.Encode(sig) + `"`
+	out := make([]byte, 0, len(in.Bytes)+len(member)+len("\n")) // callers add the newline
+	out = append(out, in.Bytes[:in.sigAt]...)
+	out = append(out, member...)
+	return append(out, in.Bytes[in.sigAt:]...)
 }
 
-func prepare(kid string, data []byte) (message []byte, sigAt int, err error) {
-	canonical, err := jcs.Transform(data)
+func newSigningInput(kid string, data []byte) (SigningInput, error) {
+	o, err := ParseObject(data)
 	if err != nil {
-		if _, clearer := ParseObject(data); clearer != nil {
-			err = clearer
+		return SigningInput{}, err
+	}
+	members := o.Members
+	out := append(make([]byte, 0, len(o.Bytes)+len(kid)+len(`"kid":"",`)), '{')
+	for len(members) > 0 && o.compareName(&members[0], "kid") < 0 {
+		out = append(append(out, o.Bytes[members[0].start:members[0].end]...), ',')
+		members = members[1:]
+	}
+	out = append(out, `"kid":"`+kid+`"`...)
+	sigAt := len(out)
+	for i := range members {
+		m := &members[i]
+		if string(m.Name) == "kid" || string(m.Name) == "sig" {
+			continue
 		}
-		return nil, 0, err
+		out = append(append(out, ','), o.Bytes[m.start:m.end]...)
+		if o.compareName(m, "sig") < 0 {
+			sigAt = len(out)
+		}
 	}
-	o, err := SplitObject(canonical)
-	if err == nil && (o.Get("sig") != nil || o.Get("kid") != nil) {
-		o, err = SplitObject(o.AppendWithout(nil, "kid", "sig"))
+	return SigningInput{append(out, '}'), sigAt}, nil
+}
+
+// compareName orders a member's name and an ASCII one as canonical form does.
+func (o Object) compareName(m *Member, ascii string) int {
+	name := m.Name
+	if bytes.IndexByte(name, '\\') >= 0 {
+		name, _ = jsontext.AppendUnquote(nil, o.Bytes[m.start:m.start+len(m.Name)+len(`""`)])
 	}
+	return bytes.Compare(name, []byte(ascii))
+}
+
+// signingInputOf returns the signing input of a struct.
+func signingInputOf(kid string, v any) (SigningInput, error) {
+	data, err := json.Marshal(v)
 	if err != nil {
-		return nil, 0, err
+		return SigningInput{}, err
 	}
-	message = insert(o.Bytes, o.place("kid"), `"kid":"`+kid+`"`)
-	if sigAt = o.place("sig") + len(message) - len(o.Bytes); o.place("sig") == 1 && len(o.Members) > 0 {
-		sigAt -= len(",") // "kid" went in first, with its comma after it
-	}
-	return message, sigAt, nil
+	return newSigningInput(kid, data)
 }
 
-// place returns the offset at which a member with an ASCII name belongs: after
-// the last member that sorts before it, or else after the opening brace.
-func (o Object) place(name string) int {
-	at := 1
-	for _, m := range o.Members {
-		other := m.Name
-		if bytes.IndexByte(other, '\\') >= 0 {
-			other, _ = jsontext.AppendUnquote(nil, o.Bytes[m.start:m.start+len(m.Name)+2])
-		}
-		if string(other) > name {
-			break
-		}
-		at = m.end
-	}
-	return at
+// noRecords keeps the place of the records in the struct of a page or head.
+type noRecords struct {
+	Records [0]Record `json:"records"`
 }
 
-func insert(object []byte, at int, member string) []byte {
-	switch {
-	case at > 1:
-		member = "," + member
-	case len(object) > len("{}"):
-		member += ","
+// withRecords is [signingInputOf] for a struct that embeds [noRecords]. The
+// canonical form of an array is that of its elements, joined, so the records
+// are put in as they stand.
+func withRecords(kid string, v any, records []Record) (SigningInput, error) {
+	empty, err := signingInputOf(kid, v)
+	if err != nil {
+		return SigningInput{}, err
 	}
-	// One spare byte, for the newline that callers add.
-	out := make([]byte, 0, len(object)+len(member)+1)
-	return append(append(append(out, object[:at]...), member...), object[at:]...)
+	size := len(empty.Bytes)
+	for i := range records {
+		size += len(records[i].Bytes) + len(",")
+	}
+	const opening = `"records":[`
+	at := bytes.Index(empty.Bytes, []byte(opening)) + len(opening)
+	out := append(make([]byte, 0, size), empty.Bytes[:at]...)
+	for i := range records {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, records[i].Bytes...)
+	}
+	out = append(out, empty.Bytes[at:]...)
+	in := SigningInput{out, empty.sigAt + len(out) - len(empty.Bytes)}
+
+	// Each member has a colon, so only a document with very many can be over the limit.
+	if bytes.Count(out, []byte(":")) >= maxMembers {
+		_, err = SplitObject(in.withSignature(nil))
+	}
+	return in, err
 }

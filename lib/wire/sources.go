@@ -3,8 +3,6 @@ package wire
 import (
 	"errors"
 	"fmt"
-
-	"github.com/go-json-experiment/json"
 )
 
 // Status says whether a source is alive.
@@ -61,9 +59,9 @@ func ParseSources(o Object) (*Sources, error) {
 	return s, f.err
 }
 
-// Unsigned returns the document as JSON, ready to sign.
-func (s *Sources) Unsigned() ([]byte, error) {
-	return json.Marshal(struct {
+// SigningInput returns what the key named kid is to sign.
+func (s *Sources) SigningInput(kid string) (SigningInput, error) {
+	return signingInputOf(kid, struct {
 		Envelope
 		*Sources
 	}{Envelope{Version, TypeSources}, s})

@@ -1,10 +1,7 @@
 package wire
 
 import (
-	"bytes"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 )
 
 // Span is a run of consecutive records, as a page or the head holds them.
@@ -69,18 +66,4 @@ func (f *fields) span(first int64, records []Record) Span {
 	f.check(first > 0 || prev == Chain{}, `"prev_chain" is not zero at position 0`)
 	f.check(s.Chain() == last, `the records do not hash to "chain"`)
 	return s
-}
-
-// withRecords encodes v, a struct, with a "records" member. The records are
-// copied as they stand: signing reads all of the result anyway.
-func withRecords(v any, records []Record) ([]byte, error) {
-	rest, err := json.Marshal(v)
-	if err != nil {
-		return nil, err
-	}
-	parts := make([][]byte, len(records))
-	for i := range records {
-		parts[i] = records[i].Bytes
-	}
-	return slices.Concat([]byte(`{"records":[`), bytes.Join(parts, []byte(",")), []byte("],"), rest[1:]), nil
 }

@@ -1,0 +1,116 @@
+package pack
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/identity"
+	"github.com/rsas-feed/rsas/lib/internal/index"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+const maxWarnings = 1000
+
+// admission is which offers the archive can take.
+type admission struct {
+	accepted []bool
+	warnings []string
+	unlisted int // warnings past maxWarnings
+}
+
+// admit accepts each offer that is the next revision of its id, unless it may
+// be a second id for an item that another run has appended meanwhile.
+func admit(in *input, x *index.Index, meanwhile lookalikes) (*admission, error) {
+	a := &admission{accepted: make([]bool, 0, in.count)}
+	type place struct{ at, size int64 }
+	taken := map[identity.Handle]place{} // the last accepted offer of each id that may come again
+	for o, err := range in.all() {
+		if err != nil {
+			return nil, err
+		}
+		var latest wire.Record
+		if before, ok := taken[o.Handle]; ok {
+			data, err := in.offers.Bytes(before.at, before.size)
+			if err != nil {
+				return nil, err
+			}
+			latest = reparse(data)
+		} else if known := x.Item(o.Handle); known != nil {
+			latest = *known.Latest()
+		}
+		ok, err := a.judge(o, &latest, meanwhile)
+		if err != nil {
+			return nil, err
+		}
+		a.accepted = append(a.accepted, ok)
+		if ok && in.repeated[o.Handle] {
+			taken[o.Handle] = place{o.at, int64(o.Size)}
+		}
+	}
+	return a, nil
+}
+
+// judge reports whether an offer can follow latest, which is zero for a new id.
+func (a *admission) judge(o offer, latest *wire.Record, meanwhile lookalikes) (bool, error) {
+	first := latest.Rev == 0 && o.Rev == 1 && !o.Withdrawn
+	if first && len(meanwhile) == 0 {
+		return true, nil
+	}
+	r := reparse(o.bytes)
+	next := r.Rev == latest.Rev+1
+	switch {
+	case first:
+		member := meanwhile.match(&r)
+		if member == "" {
+			return true, nil
+		}
+		a.skip(o, "%s, as another run has just appended a record of source %q with the same %s; "+
+			"the next run will mint it again", r.ID, r.Source, member)
+	case next && !latest.Withdrawn && r.Source == latest.Source:
+		return true, nil
+	case r.Withdrawn && !latest.Withdrawn:
+		err := fmt.Errorf("line %d: the withdrawal of %s is revision %d, but the archive is at revision %d",
+			o.Line, r.ID, r.Rev, latest.Rev)
+		return false, diag.Mark(err, ErrLateWithdrawal)
+	case r.Rev < latest.Rev, r.Rev == latest.Rev && r.SameContent(latest):
+	case latest.Withdrawn:
+		a.skip(o, "revision %d of %s, which is withdrawn", r.Rev, r.ID)
+	case next:
+		a.skip(o, "%s, whose id belongs to source %q", r.ID, latest.Source)
+	default:
+		a.skip(o, "revision %d of %s, as the next is %d; mint it again", r.Rev, r.ID, latest.Rev+1)
+	}
+	return false, nil
+}
+
+func (a *admission) skip(o offer, format string, args ...any) {
+	if len(a.warnings) == maxWarnings {
+		a.unlisted++
+		return
+	}
+	a.warnings = append(a.warnings, fmt.Sprintf("line %d: skipped %s", o.Line, fmt.Sprintf(format, args...)))
+}
+
+func (a *admission) warn(log *diag.Log) {
+	for _, warning := range a.warnings {
+		log.Warnf("%s", warning)
+	}
+	if a.unlisted > 0 {
+		log.Warnf("skipped %s for reasons like these", diag.Count(a.unlisted, "more record"))
+	}
+}
+
+// records yields the bytes of each accepted offer.
+func (a *admission) records(in *input) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		i := 0
+		for o, err := range in.all() {
+			if (err != nil || a.accepted[i]) && !yield(bytes.Clone(o.bytes), err) {
+				return
+			}
+			i++
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package pack
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
+	"github.com/rsas-feed/rsas/lib/site"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// Limits in code points. Longer text is refused, since a cut could change its meaning.
+const (
+	maxDescription = 2000
+	maxContact     = 500
+)
+
+// checkSettings checks what the Publisher was given.
+func (p *Publisher) checkSettings() error {
+	if p.URL != "" {
+		if _, err := wire.SiteRoot(p.URL); err != nil {
+			return diag.Hint(diag.Usage.Errorf("the site's address %w", err),
+				"give the public address of the site's directory, such as https://example.org/news/")
+		}
+	}
+	return cmp.Or(
+		checkText("description", p.Description, maxDescription),
+		checkText("contact", p.Contact, maxContact),
+		p.Site.Exclude("cache", p.Cache))
+}
+
+func checkText(noun, text string, limit int) error {
+	n := utf8.RuneCountInString(plaintext.Clean(text, limit*2))
+	if !utf8.ValidString(text) || text != "" && (n == 0 || n > limit) {
+		return diag.Usage.Errorf("the %s is not 1 to %d visible characters of UTF-8", noun, limit)
+	}
+	return nil
+}
+
+// describe puts in d what the Publisher was told about the publication.
+func (p *Publisher) describe(d *wire.Discovery) {
+	d.Title = cmp.Or(plaintext.Clean(p.Title, wire.MaxTitle), d.Title)
+	d.URL = cmp.Or(strings.TrimSpace(p.URL), d.URL)
+	d.Description = cmp.Or(plaintext.Clean(p.Description, maxDescription), d.Description)
+	d.Contact = cmp.Or(plaintext.Clean(p.Contact, maxContact), d.Contact)
+}
+
+// loadDiscovery reads the site's discovery document into u. Given a title, it
+// makes anew one that is missing.
+func (p *Publisher) loadDiscovery(u *update, ring *wire.Keyring) (err error) {
+	u.discovery, _, err = site.ReadAs(p.Site, wire.DiscoveryPath, ring, wire.ParseDiscovery)
+	if errors.Is(err, fs.ErrNotExist) && p.Title != "" {
+		u.discovery, err = &wire.Discovery{Title: defaultTitle, PageSize: pageSizeOf(u.last)}, nil
+	}
+	if err != nil {
+		return diag.Mark(diag.Failed.Errorf("the site %s is damaged: %w", p.Site, err), ErrDiscovery)
+	}
+	p.describe(u.discovery)
+	return nil
+}
+
+// pageSizeOf recovers the page size from the pages, or picks one that fits them.
+func pageSizeOf(last *wire.Page) int {
+	switch {
+	case last.Frozen:
+		return len(last.Records)
+	case last.Number > 0:
+		return int(last.First / last.Number)
+	case len(last.Records) >= wire.DefaultPageSize:
+		return wire.MaxPageSize
+	}
+	return wire.DefaultPageSize
+}
