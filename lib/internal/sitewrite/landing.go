@@ -2,60 +2,134 @@ package sitewrite
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/sha256"
 	_ "embed" // for the template
 	"fmt"
 	"html/template"
+	"net/mail"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-const shownRecords = 20
+const (
+	shownRecords = 20
+	toTheDay     = time.DateOnly
+	toTheMinute  = "2006-01-02 15:04"
+)
 
 //go:embed index.html
 var source string
 
+// landing is what the template shows.
+type landing struct {
+	*wire.Discovery
+	Root, ContactLink                 string
+	Records, Updated, Every, StaleAge string
+	LastPage                          string
+	Key                               keys.Public
+	FormerKeys                        []keys.Public
+	// These are words of a shell command.
+	Pin, State, Location string
+
+	Latest  []entry
+	Sources *sourceTable
+}
+
+// entry is a record as it is shown.
+type entry struct {
+	Title, Link, Summary, Source, Published, Seen string
+	Rev                                           int64
+}
+
 // renderLanding returns rsas/index.html. It is a function of the signed documents
-// alone, so a mirror need not take unsigned HTML from the host. Sources may be nil.
+// alone, so a mirror need not take unsigned HTML from the host. For the same
+// reason it takes none of their text to be harmless. Sources may be nil.
 func renderLanding(head *wire.Head, key keys.Public, discovery *wire.Discovery, sources *wire.Sources) ([]byte, error) {
-	page, err := template.New("").Funcs(template.FuncMap{"day": day}).Parse(source)
+	l := landing{
+		Discovery:   discovery,
+		ContactLink: contactLink(discovery.Contact),
+		Records:     diag.Count(head.Count(), "record"),
+		Updated:     format(head.GeneratedAt, toTheMinute),
+		Every:       spell(head.Cadence),
+		StaleAge:    spell(wire.StaleAfter * head.Cadence),
+		LastPage:    wire.PageName(head.LastPage),
+		Key:         key,
+		FormerKeys:  head.FormerKeys,
+		Pin:         shellQuote(key.String()),
+		State:       stateName(slices.Concat(head.FormerKeys, []keys.Public{key})[0]),
+		Location:    "URL",
+		Latest:      latest(head, sources),
+		Sources:     newSourceTable(sources),
+	}
+	if root, err := wire.SiteRoot(discovery.URL); err == nil {
+		l.Root, l.Location = root, shellQuote(root)
+	}
+	page, err := template.New("").Parse(source)
 	if err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
-	err = page.Execute(&out, struct {
-		*wire.Head
-		*wire.Discovery
-		Key             keys.Public
-		Sources         *wire.Sources
-		Latest          []wire.Record
-		Page            string
-		Every, StaleAge string
-	}{head, discovery, key, sources, latest(head), wire.PageName(head.LastPage), spell(head.Cadence), spell(wire.StaleAfter * head.Cadence)})
+	err = page.Execute(&out, l)
 	return out.Bytes(), err
+}
+
+func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// stateName differs between publications, since they cannot share a consumer's state.
+func stateName(firstKey keys.Public) string {
+	return fmt.Sprintf("state-%.3x", sha256.Sum256(firstKey.Key))
+}
+
+// contactLink returns a link for a web or mail address, and "" for other text.
+func contactLink(contact string) string {
+	if address, err := mail.ParseAddress(strings.TrimPrefix(contact, "mailto:")); err == nil {
+		return "mailto:" + url.PathEscape(address.Address)
+	}
+	if strings.Contains(contact, " ") {
+		return ""
+	}
+	return links.Clean(contact)
 }
 
 // latest lists each item once, so that the page does not show what a later
 // revision has withdrawn or replaced.
-func latest(head *wire.Head) []wire.Record {
-	var shown []wire.Record
+func latest(head *wire.Head, sources *wire.Sources) []entry {
+	names := map[string]string{}
+	for _, s := range cmp.Or(sources, new(wire.Sources)).Sources {
+		names[s.ID] = s.Name
+	}
+	var shown []entry
 	listed := map[string]bool{}
 	for _, r := range slices.Backward(head.Records) {
 		if !listed[r.ID] && !r.Withdrawn && len(shown) < shownRecords {
-			shown = append(shown, r)
+			shown = append(shown, entry{
+				Title:     cmp.Or(r.Title, "(untitled)"),
+				Link:      r.Link,
+				Summary:   r.Summary,
+				Source:    cmp.Or(names[r.Source], r.Source),
+				Published: format(r.PublishedAt, toTheDay),
+				Seen:      format(r.ObservedAt, toTheMinute),
+				Rev:       r.Rev,
+			})
 		}
 		listed[r.ID] = true
 	}
 	return shown
 }
 
-func day(t wire.Time) string {
+func format(t wire.Time, layout string) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.Std().Format("2006-01-02 15:04")
+	return t.Std().Format(layout)
 }
 
 func spell(d time.Duration) string {

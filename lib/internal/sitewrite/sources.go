@@ -1,0 +1,84 @@
+package sitewrite
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// silent is shown in place of "ok" for a source whose newest item is older than silentAge.
+const (
+	silent    wire.Status = "silent"
+	silentAge             = 90 * 24 * time.Hour
+)
+
+// The states in the order that they are listed.
+var (
+	troubled = []wire.Status{wire.Failing, wire.Gone, silent}
+	states   = slices.Concat(troubled, []wire.Status{wire.OK, wire.Disabled, wire.Removed})
+)
+
+// sourceTable is the sources as the landing page shows them.
+type sourceTable struct {
+	Count, AsOf, SilentAge string
+	Troubles               []trouble
+	Rows                   template.HTML
+}
+
+type trouble struct {
+	State wire.Status
+	N     int
+}
+
+func newSourceTable(sources *wire.Sources) *sourceTable {
+	if sources == nil {
+		return nil
+	}
+	groups := map[wire.Status][]*wire.Source{}
+	for i := range sources.Sources {
+		s := &sources.Sources[i]
+		state := s.Status
+		if state == wire.OK && !s.LastItemAt.IsZero() && sources.GeneratedAt.Sub(s.LastItemAt) > silentAge {
+			state = silent
+		}
+		groups[state] = append(groups[state], s)
+	}
+	slices.SortStableFunc(groups[silent], func(a, b *wire.Source) int {
+		return a.LastItemAt.Std().Compare(b.LastItemAt.Std())
+	})
+
+	t := &sourceTable{
+		Count:     diag.Count(len(sources.Sources)-len(groups[wire.Removed]), "source"),
+		AsOf:      format(sources.GeneratedAt, toTheMinute),
+		SilentAge: spell(silentAge),
+	}
+	var rows strings.Builder
+	for _, state := range states {
+		if n := len(groups[state]); n > 0 && slices.Contains(troubled, state) {
+			t.Troubles = append(t.Troubles, trouble{state, n})
+		}
+		for _, s := range groups[state] {
+			writeRow(&rows, s, state)
+		}
+	}
+	t.Rows = template.HTML(rows.String())
+	return t
+}
+
+// writeRow does without the template, which for a thousand sources would take
+// most of a run that has nothing new. Only the name is anyone else's text.
+func writeRow(w *strings.Builder, s *wire.Source, state wire.Status) {
+	fmt.Fprintf(w, `<tr><td dir="auto">%s</td><td class="%s">%[2]s</td><td>%s</td><td>%s`,
+		template.HTMLEscapeString(cmp.Or(s.Name, s.ID)), state,
+		cmp.Or(format(s.LastItemAt, toTheDay), "–"), cmp.Or(format(s.LastSuccessAt, toTheMinute), "–"))
+	if !s.LastGapAt.IsZero() {
+		fmt.Fprintf(w, "<br><small>gap %s</small>", format(s.LastGapAt, toTheMinute))
+	}
+	w.WriteString("</td></tr>\n")
+}
