@@ -126,7 +126,7 @@ func (l *loader) load(data []byte) {
 	if !httpguts.ValidHeaderFieldValue(l.Contact) {
 		top.fail("contact", errors.New("contact must be one line of text"))
 	}
-	interval, everywhere := top.interval(defaultInterval), top.filters()
+	interval, everywhere := top.interval(defaultInterval), top.filters("the top-level jq")
 	for _, t := range tables {
 		s := l.source(t, interval)
 		s.Filters = append(s.Filters, everywhere...)
@@ -148,19 +148,6 @@ func (t *table) interval(fallback time.Duration) time.Duration {
 	return d
 }
 
-// filters returns the table's jq, if it has one.
-func (t *table) filters() []*jq.Program {
-	text := t.text("jq")
-	if strings.TrimSpace(text) == "" {
-		return nil
-	}
-	program, err := jq.Compile(text)
-	if err != nil {
-		t.fail("jq", fmt.Errorf("bad jq: %w", err))
-	}
-	return []*jq.Program{program}
-}
-
 // maxItems returns 0 if the table sets no limit.
 func (t *table) maxItems() int {
 	value, given := t.values["max_items"]
@@ -177,7 +164,7 @@ func (l *loader) source(t *table, interval time.Duration) *Source {
 		ID: t.text("id"), Name: plaintext.Clean(t.text("name"), 200), Interval: t.interval(interval),
 		Disabled: t.flag("disabled"), Private: t.flag("private"), Headers: t.pairs("headers"),
 		Secrets: secret.NewSet(os.LookupEnv),
-		Filters: t.filters(), MaxItems: t.maxItems(),
+		Filters: t.filters("jq"), MaxItems: t.maxItems(),
 	}
 	for _, tag := range t.list("tags") {
 		s.Tags = append(s.Tags, plaintext.Clean(tag, 100))

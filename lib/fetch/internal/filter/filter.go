@@ -1,62 +1,71 @@
 // Package filter runs a curator's jq programs on the items of one source.
+//
+// One step of a program can ask for gigabytes, or never end, and Go can neither
+// refuse the memory nor stop the step. So programs run in workers: copies of
+// this executable that serve one source at a time, and exit at a limit.
 package filter
 
 import (
 	"bytes"
-	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
-	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/jq"
 )
 
-// Apply runs each program in turn on items, which are lines of [item.Content].
+// requestSize is about how much of a feed a worker holds at once.
+const requestSize = 1 << 20
+
+// request asks a worker to filter some of a source's items.
+type request struct {
+	Programs      []program
+	Origin, Items []byte
+	Left          budget
+}
+
+type program struct{ Name, Source string }
+
+// budget is what a source's programs may still use.
+type budget struct {
+	Time         time.Duration
+	Items, Bytes int
+}
+
+type reply struct {
+	Kept    []byte
+	Dropped int
+	Left    budget
+	Error   string
+	// Worn is set if the worker holds so much memory that it would leave the next source short.
+	Worn bool
+}
+
+// Apply runs each program in turn on items, which are lines of item.Content.
 // A program sees each joined to origin, but what it does to that is discarded.
 // Apply returns the lines that are left, and how many items gave none.
-func Apply(programs []*jq.Program, origin, items []byte, allowed time.Duration) (kept []byte, dropped int, err error) {
-	kept = items
-	for _, program := range programs {
-		kept, err = apply(program, origin, kept, allowed)
+// The programs may run for the time allowed, and half that again for each MiB.
+func Apply(
+	programs []*jq.Program, origin, items []byte, allowed time.Duration,
+) (kept []byte, dropped int, err error) {
+	allowed += allowed / 2 * time.Duration(len(items)>>20)
+	ask := request{Origin: origin, Left: budget{allowed, feed.MaxItems, 2*len(items) + 16<<20}}
+	for _, p := range programs {
+		ask.Programs = append(ask.Programs, program{p.Name, p.Source})
+	}
+	w := <-workers
+	defer func() { workers <- w }()
+	for len(items) > 0 {
+		_, rest, _ := bytes.Cut(items[min(requestSize, len(items)):], []byte("\n"))
+		end := len(items) - len(rest)
+		ask.Items, items = items[:end], items[end:]
+		answer, err := w.call(&ask, allowed)
 		if err != nil {
 			return nil, 0, err
 		}
-	}
-	return kept, max(bytes.Count(items, []byte("\n"))-bytes.Count(kept, []byte("\n")), 0), nil
-}
-
-func apply(program *jq.Program, origin, items []byte, allowed time.Duration) ([]byte, error) {
-	// Two seconds, and one more for each MiB.
-	limit := allowed + allowed/2*time.Duration(len(items)>>20)
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	var out bytes.Buffer
-	n := 0
-	for content := range bytes.Lines(items) {
-		err := program.Run(ctx, item.Join(nil, origin, content), func(result []byte) error {
-			var c item.Content
-			err := item.Unmarshal(result, &c)
-			if err == nil {
-				_, err = c.Published()
-			}
-			n++
-			switch {
-			case err != nil:
-				return fmt.Errorf("jq gave something other than an item (%w); use select(…) to drop one", err)
-			case c.Empty():
-				return errors.New("jq gave an item with no guid, link, title or text; use select(…) to drop one")
-			case n > feed.MaxItems || out.Len() > 2*feed.MaxBytes:
-				return errors.New("jq gave more than a feed may hold")
-			}
-			return item.AppendLine(&out, &c)
-		})
-		if errors.Is(err, context.DeadlineExceeded) {
-			return nil, fmt.Errorf("jq ran past its time limit of %s", limit)
-		} else if err != nil {
-			return nil, err
+		if kept == nil { // with room for the rest, at the same rate
+			kept = make([]byte, 0, len(answer.Kept)+min(len(items), len(answer.Kept)*(len(items)/end+1)))
 		}
+		kept, dropped, ask.Left = append(kept, answer.Kept...), dropped+answer.Dropped, answer.Left
 	}
-	return out.Bytes(), nil
+	return kept, dropped, nil
 }
