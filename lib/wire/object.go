@@ -29,7 +29,7 @@ type Object struct {
 	Members []Member
 }
 
-// Member is a name and a value, both slices of an [Object]'s bytes.
+// Member is a name and a value of an [Object], both in canonical form.
 type Member struct {
 	// Name is the name as written between the quotes.
 	Name  []byte
@@ -45,9 +45,12 @@ type Member struct {
 // invalid UTF-8, lone surrogates and deep nesting. It does not keep data.
 func ParseObject(data []byte) (Object, error) {
 	value := jsontext.Value(bytes.Clone(data))
-	// Most of what is read was written in canonical form, and one pass shows it.
+	// Most of what is read is in canonical form, or would be with its members
+	// in order. One pass shows that, where the general way takes three.
 	if o, err := split(bytes.TrimSuffix(value, []byte("\n")), true); err == nil {
-		return o, nil
+		if o, ok := o.sorted(); ok {
+			return o, nil
+		}
 	}
 	if err := value.Canonicalize(); err != nil {
 		return Object{}, syntaxError(err)

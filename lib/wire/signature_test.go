@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -22,28 +25,49 @@ import (
 var key = sitetest.Key("k1")
 
 func object(depth int) *rapid.Generator[map[string]any] {
-	names := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"kid", "sig", "records", "k", "sif", "sig\"", "ki\n", "z", "\U0001F600", "\ufb33"}))
+	names := rapid.SampledFrom([]string{"kid", "sig", "records", "k", "sif", "z", "", "a", "A", "a!", "kie"})
+	names = rapid.OneOf(names, names, names, names, rapid.String(),
+		rapid.SampledFrom([]string{"sig\"", "ki\n", "\U0001F600", "\ufb33"}))
 	values := []*rapid.Generator[any]{
-		rapid.String().AsAny(), rapid.Bool().AsAny(), rapid.Int64().AsAny(), rapid.Float64Range(-math.MaxFloat64, math.MaxFloat64).AsAny(),
-		rapid.SampledFrom([]any{nil, jsontext.Value("-0"), jsontext.Value("1.0E+2"), jsontext.Value("1e-400"), jsontext.Value(`"\u00e9\/\u2028"`)}),
+		rapid.String().AsAny(), rapid.Bool().AsAny(), rapid.Int64().AsAny(),
+		rapid.Float64Range(-math.MaxFloat64, math.MaxFloat64).AsAny(),
+		rapid.SampledFrom([]any{
+			nil, jsontext.Value("-0"), jsontext.Value("1.0E+2"), jsontext.Value("1e-400"),
+			jsontext.Value(`"\u00e9\/\u2028"`), jsontext.Value(`"\u001F"`),
+		}),
 	}
 	if depth > 0 {
-		values = append(values, object(depth-1).AsAny(), rapid.SliceOfN(rapid.OneOf(object(depth-1).AsAny(), rapid.Int().AsAny()), 0, 3).AsAny())
+		element := rapid.OneOf(object(depth-1).AsAny(), rapid.Int().AsAny())
+		values = append(values, object(depth-1).AsAny(), rapid.SliceOfN(element, 0, 3).AsAny())
 	}
 	return rapid.MapOfN(names, rapid.OneOf(values...), 0, 6)
 }
 
-// checkAgreement holds the reading side to jcs, and signatures to crypto/ed25519.
-func checkAgreement(t interface{ Fatalf(string, ...any) }, data []byte) {
+type fataler interface{ Fatalf(string, ...any) }
+
+// checkAgreement holds what is accepted to jcs and to a strict JSON reader, and
+// signatures to crypto/ed25519.
+func checkAgreement(t fataler, data []byte) {
 	o, err := wire.ParseObject(data)
 	if err != nil {
 		return
 	}
-	if want, err := jcs.Transform(data); err != nil || !bytes.Equal(o.Bytes, want) {
-		t.Fatalf("jsontext gives %s, jcs %s (%v)", o.Bytes, want, err)
+	want, err := jcs.Transform(data)
+	if err != nil || !bytes.Equal(o.Bytes, want) || !jsontext.Value(data).IsValid() {
+		t.Fatalf("%s gives %s, but jcs %s (%v)", data, o.Bytes, want, err)
+	}
+	if split, _ := wire.SplitObject(want); !reflect.DeepEqual(o, split) {
+		t.Fatalf("the members of %s are not those of its canonical form", data)
 	}
 	line, err := wire.Sign(key, data)
-	if again, _ := jcs.Transform(line); err != nil || !bytes.Equal(line, again) {
+	if err != nil {
+		t.Fatalf("signing %s: %v", data, err)
+	}
+	checkSigned(t, line)
+}
+
+func checkSigned(t fataler, line []byte) {
+	if again, err := jcs.Transform(line); err != nil || !bytes.Equal(line, again) {
 		t.Fatalf("the signed line %s is not canonical (%v)", line, err)
 	}
 	var members map[string]jsontext.Value
@@ -53,15 +77,22 @@ func checkAgreement(t interface{ Fatalf(string, ...any) }, data []byte) {
 	delete(members, "sig")
 	unsigned, _ := json.Marshal(members)
 	message, _ := jcs.Transform(unsigned)
-	o, _ = wire.ParseObject(line)
-	if _, err := wire.NewKeyring(key.Public).Verify(o); err != nil || !ed25519.Verify([]byte(key.Public.Key), message, sig) {
+	o, _ := wire.ParseObject(line)
+	_, err := wire.NewKeyring(key.Public).Verify(o)
+	if err != nil || !ed25519.Verify([]byte(key.Public.Key), message, sig) {
 		t.Fatalf("%s does not verify (%v)", line, err)
 	}
 }
 
+func drawJSON(t *rapid.T) []byte {
+	data, _ := json.Marshal(object(2).Draw(t, "object"), json.Deterministic(true), jsontext.PreserveRawStrings(true),
+		jsontext.Multiline(rapid.Bool().Draw(t, "indent")), jsontext.EscapeForHTML(rapid.Bool().Draw(t, "escape")))
+	return data
+}
+
 func TestReaderAgreesWithJCS(t *testing.T) {
 	sitetest.Property(t, 1000, func(t *rapid.T) {
-		data, _ := json.Marshal(object(2).Draw(t, "object"), jsontext.Multiline(rapid.Bool().Draw(t, "indent")), jsontext.EscapeForHTML(true))
+		data := drawJSON(t)
 		if _, err := wire.ParseObject(data); err != nil {
 			t.Fatalf("%s: %v", data, err)
 		}
@@ -69,8 +100,69 @@ func TestReaderAgreesWithJCS(t *testing.T) {
 	})
 }
 
+// What is canonical, or nearly, takes a shorter way through the reader.
+func TestNearlyCanonicalAgreesWithJCS(t *testing.T) {
+	insertions := []string{
+		"", " ", "\n", "0", ".0", "e0", "-", `\/`, `\u0061`, `\ud800`, "\xff", "\x01", ",",
+		`"a":1,`, `"z":1,`, `,"a":1`, `,"z":1`, `"\u0061":1,`,
+	}
+	sitetest.Property(t, 200, func(t *rapid.T) {
+		data, _ := jcs.Transform(drawJSON(t))
+		insertion := []byte(rapid.SampledFrom(insertions).Draw(t, "insertion"))
+		for at := range len(data) + 1 {
+			if at == len(data) || at == 0 || bytes.ContainsAny(data[at-1:at+1], `{}[]:,`) {
+				checkAgreement(t, slices.Concat(data[:at], insertion, data[at:]))
+			}
+		}
+	})
+}
+
+// A page and a head are put together from their records' bytes.
+func TestPagesAndHeadsAgreeWithJCS(t *testing.T) {
+	sitetest.Property(t, 200, func(t *rapid.T) {
+		span := wire.NewSpan(0, wire.Chain{})
+		for range rapid.IntRange(0, 4).Draw(t, "records") {
+			line, _ := wire.Sign(key, drawJSON(t))
+			span.Append(wire.Record{Bytes: line})
+		}
+		page := &wire.Page{Span: span, Number: rapid.Int64Range(0, 2).Draw(t, "number")}
+		head := &wire.Head{Span: span, FormerKeys: []keys.Public{sitetest.Key("records").Public}}
+		for _, input := range []func(string) (wire.SigningInput, error){page.SigningInput, head.SigningInput} {
+			in, err := input(key.Public.Kid)
+			if err != nil {
+				t.Fatal(err)
+			}
+			line := in.Sign(key)
+			checkSigned(t, line)
+			if o, _ := wire.ParseObject(line); len(o.Get("records").Elements) != len(span.Records) {
+				t.Fatalf("%s lacks records", line)
+			}
+		}
+	})
+}
+
+func TestAPageWithTooManyMembersIsNotSigned(t *testing.T) {
+	members := map[string]int{}
+	for i := range 998 {
+		members[strconv.Itoa(i)] = 0
+	}
+	data, _ := json.Marshal(members)
+	line, _ := wire.Sign(key, data)
+	page := &wire.Page{Span: wire.NewSpan(0, wire.Chain{})}
+	page.Append(slices.Repeat([]wire.Record{{Bytes: line}}, 99)...)
+	_, err := page.SigningInput("k1")
+	sitetest.Check(t, err)
+	page.Append(wire.Record{Bytes: line})
+	if _, err := page.SigningInput("k1"); err == nil {
+		t.Error("no verifier would read this page")
+	}
+}
+
 func FuzzParse(f *testing.F) {
-	for _, s := range []string{`{}`, `{"z":1}`, `{"a":1e999}`, `{"records":[{"a":[]},1],"sig":"x"}`, `{"a":"\ud83d\ude00","b":9007199254740993}`} {
+	for _, s := range []string{
+		`{}`, `{"z":1,"a":"\n"}`, `{"a":1e999}`, `{"records":[{"a":[],"b":{"c":10}},1],"sig":"x"}`,
+		`{"a":"\ud83d\ude00","b":9007199254740993}`,
+	} {
 		f.Add([]byte(s))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { checkAgreement(t, data) })
@@ -78,7 +170,8 @@ func FuzzParse(f *testing.F) {
 
 func TestRefusals(t *testing.T) {
 	for _, bad := range []string{
-		`{"a":1,"\u0061":2}`, `{"a":{"b":1,"b":1}}`, `{"a":"\ud800"}`, "{\"a\":\"\xff\"}", `{"a":1e999}`, `[]`, `{} {}`, `{"a":01}`, ``,
+		`{"a":1,"\u0061":2}`, `{"a":{"b":1,"b":1}}`, `{"a":"\ud800"}`, "{\"a\":\"\xff\"}", `{"a":1e999}`,
+		`[]`, `{} {}`, `{"a":01}`, ``, `{"a":1,"a":1}`, `{"b":1,"a":1,"b":1}`, `{"records":[{"a":1,"a":1}]}`, `{"a":[`,
 		`{"a":` + strings.Repeat("[", 32) + strings.Repeat("]", 32) + `}`,
 	} {
 		if _, err := wire.ParseObject([]byte(bad)); err == nil {
@@ -128,7 +221,8 @@ func TestBatchNamesEachBadObject(t *testing.T) {
 		objects[i], _ = wire.ParseObject(line)
 	}
 	// Two bare pins both fit every kid, so the batch's first guess is sometimes wrong.
-	errs := wire.NewKeyring(keys.Public{Key: key.Public.Key}, keys.Public{Key: other.Public.Key}).VerifyAll(objects)
+	ring := wire.NewKeyring(keys.Public{Key: key.Public.Key}, keys.Public{Key: other.Public.Key})
+	errs := ring.VerifyAll(objects)
 	for i := range objects {
 		if want := i == 7 || i == 299; errors.Is(errs[i], wire.ErrBadSignature) != want || !want && errs[i] != nil {
 			t.Errorf("object %d: %v", i, errs[i])

@@ -19,24 +19,24 @@ const (
 )
 
 var (
-	errNotObject      = errors.New("not a JSON object")
-	errMaybeRespelled = errors.New("not plainly in canonical form")
+	errNotObject = errors.New("not a JSON object")
+	errRespelled = errors.New("not plainly in canonical form")
 )
 
 // splitter finds the members of an object, and checks the limits on its shape.
 type splitter struct {
 	jsontext.Decoder
-	data   []byte
-	source bytes.Buffer
-	// strict gives up at anything that may not be in canonical form.
+	data    []byte
+	source  bytes.Buffer
 	strict  bool
 	members int
 }
 
 var splitters = sync.Pool{New: func() any { return new(splitter) }}
 
-// split takes data to be in canonical form or, if strict, fails unless it is.
-// A strict split also fails on a few objects that are, such as those with non-ASCII names.
+// split takes data to be in canonical form. If strict, it checks that instead,
+// in all but the order of the object's own members. It then also fails on a few
+// rare objects that are canonical, such as those with non-ASCII names.
 func split(data []byte, strict bool) (Object, error) {
 	if jsontext.Value(data).Kind() != '{' {
 		return Object{}, errNotObject
@@ -45,9 +45,9 @@ func split(data []byte, strict bool) (Object, error) {
 	defer splitters.Put(s)
 	s.data, s.source, s.strict, s.members = data, *bytes.NewBuffer(data), strict, 0
 	s.Reset(&s.source, jsontext.AllowDuplicateNames(true)) // names in rising order cannot repeat
-	o, err := s.object(true)
+	o, err := s.object(1, true)
 	if err == nil && strict && len(o.Bytes) != len(data) {
-		return Object{}, errMaybeRespelled
+		return Object{}, errRespelled
 	}
 	return o, err
 }
@@ -61,16 +61,29 @@ func (s *splitter) next() ([]byte, error) {
 	return s.data[end-len(v) : end : end], err
 }
 
-// value is next for a value that is not split further.
-func (s *splitter) value() ([]byte, error) {
-	v, err := s.next()
-	if err == nil {
-		err = checkDepth(v)
+// value reads a value of any kind, which lies at a depth.
+func (s *splitter) value(depth int) ([]byte, error) {
+	switch s.PeekKind() {
+	case '{':
+		o, err := s.object(depth, false)
+		return o.Bytes, err
+	case '[':
+		return s.array(depth, nil)
 	}
+	v, err := s.next()
 	if err == nil && s.strict && !isCanonical(v) {
-		err = errMaybeRespelled
+		err = errRespelled
 	}
 	return v, err
+}
+
+// begin reads the bracket that opens an object or array, and returns its offset.
+func (s *splitter) begin(depth int) (int, error) {
+	if depth > MaxDepth {
+		return 0, fmt.Errorf("JSON is nested deeper than the limit of %d", MaxDepth)
+	}
+	_, err := s.ReadToken()
+	return s.offset() - 1, err
 }
 
 // end reads the bracket that closes an object or array, and returns all of that.
@@ -81,82 +94,95 @@ func (s *splitter) end(start, n, size int) ([]byte, error) {
 	}
 	whole := s.data[start:s.offset():s.offset()]
 	if s.strict && len(whole) != len("{}")+size+max(n-1, 0) {
-		return nil, errMaybeRespelled
+		return nil, errRespelled
 	}
 	return whole, nil
 }
 
-func (s *splitter) object(outermost bool) (Object, error) {
-	if _, err := s.ReadToken(); err != nil {
+// object keeps the members of a document, which is at depth 1: the outermost
+// object, or one of its records.
+func (s *splitter) object(depth int, outermost bool) (o Object, err error) {
+	start, err := s.begin(depth)
+	if err != nil {
 		return Object{}, err
 	}
-	start, size := s.offset()-1, 0
-	members := make([]Member, 0, 14)
-	for s.PeekKind() == '"' {
-		s.members++
-		if s.members > maxMembers {
-			return Object{}, fmt.Errorf("more members than the limit of %d", maxMembers)
-		}
+	if depth == 1 {
+		o.Members = make([]Member, 0, 14)
+	}
+	var m Member
+	n, size := 0, 0
+	for ; s.PeekKind() == '"'; n++ {
 		name, err := s.next()
 		if err != nil {
 			return Object{}, err
 		}
-		m := Member{Name: name[1 : len(name)-1], start: s.offset() - len(name) - start}
-		if s.strict && !plainlyFollows(members, m.Name) {
-			return Object{}, errMaybeRespelled
+		before := m.Name
+		m = Member{Name: name[1 : len(name)-1], start: s.offset() - len(name) - start}
+		inOrder := outermost || n == 0 || bytes.Compare(before, m.Name) < 0
+		if s.strict && (!inOrder || !isPlain(m.Name)) {
+			return Object{}, errRespelled
 		}
 		if outermost && string(m.Name) == "records" && s.PeekKind() == '[' {
-			m.Value, m.Elements, err = s.elements()
+			var elements []Object
+			m.Value, err = s.array(depth+1, &elements)
+			m.Elements = elements
 		} else {
-			m.Value, err = s.value()
+			m.Value, err = s.value(depth + 1)
 		}
 		if err != nil {
 			return Object{}, err
 		}
 		m.end = s.offset() - start
-		members = append(members, m)
 		size += len(name) + len(":") + len(m.Value)
+		if depth == 1 {
+			o.Members = append(o.Members, m)
+			s.members++
+		}
+		if s.members > maxMembers {
+			return Object{}, fmt.Errorf("more members than the limit of %d", maxMembers)
+		}
 	}
-	whole, err := s.end(start, len(members), size)
-	return Object{whole, members}, err
+	o.Bytes, err = s.end(start, n, size)
+	return o, err
 }
 
-func (s *splitter) elements() (whole []byte, all []Object, err error) {
-	if _, err := s.ReadToken(); err != nil {
-		return nil, nil, err
+// array keeps the elements in records, unless that is nil.
+func (s *splitter) array(depth int, records *[]Object) ([]byte, error) {
+	start, err := s.begin(depth)
+	if err != nil {
+		return nil, err
 	}
-	start, size := s.offset()-1, 0
-	for s.PeekKind() != ']' {
-		if len(all) == maxElements {
-			return nil, nil, fmt.Errorf(`"records" is longer than the limit of %d`, maxElements)
-		}
+	n, size := 0, 0
+	for ; s.PeekKind() != ']'; n++ {
 		var o Object // which has no members if the element is not an object
-		if s.PeekKind() == '{' {
-			o, err = s.object(false)
-		} else {
-			o.Bytes, err = s.value()
+		switch {
+		case records == nil:
+			o.Bytes, err = s.value(depth + 1)
+		case n == maxElements:
+			err = fmt.Errorf(`"records" is longer than the limit of %d`, maxElements)
+		case s.PeekKind() == '{':
+			o, err = s.object(1, false)
+		default:
+			o.Bytes, err = s.value(depth)
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		all = append(all, o)
+		if records != nil {
+			*records = append(*records, o)
+		}
 		size += len(o.Bytes)
 	}
-	whole, err = s.end(start, len(all), size)
-	return whole, all, err
+	return s.end(start, n, size)
 }
 
-// plainlyFollows reports whether a name is unescaped ASCII, for which canonical
-// order is that of the bytes, and comes after the members before it.
-func plainlyFollows(before []Member, name []byte) bool {
-	if slices.ContainsFunc(name, func(c byte) bool { return c == '\\' || c >= utf8.RuneSelf }) {
-		return false
-	}
-	return len(before) == 0 || bytes.Compare(before[len(before)-1].Name, name) < 0
+// isPlain reports whether a name is unescaped ASCII. Canonical order is then that of the bytes.
+func isPlain(name []byte) bool {
+	return !slices.ContainsFunc(name, func(c byte) bool { return c == '\\' || c >= utf8.RuneSelf })
 }
 
-// isCanonical reports whether a valid value is in canonical form. A string with
-// no escapes and a lone digit have no other; the library judges the rest.
+// isCanonical reports whether a valid string, number or literal is in canonical
+// form. A lone digit and a string without escapes are; the library judges the rest.
 func isCanonical(v jsontext.Value) bool {
 	if len(v) == 1 || v[0] == '"' && bytes.IndexByte(v, '\\') < 0 {
 		return true
@@ -165,19 +191,24 @@ func isCanonical(v jsontext.Value) bool {
 	return canonical.Canonicalize() == nil && bytes.Equal(canonical, v)
 }
 
-// checkDepth checks a member's value, which lies one level down.
-func checkDepth(v jsontext.Value) error {
-	if k := v.Kind(); k != '{' && k != '[' {
-		return nil
-	}
-	d := jsontext.NewDecoder(bytes.NewBuffer(v), jsontext.AllowDuplicateNames(true))
-	for {
-		_, err := d.ReadToken()
-		if err != nil || d.StackDepth() == 0 {
-			return err
+// sorted returns the result of a strict split with its members in canonical
+// order. It fails if two have one name.
+func (o Object) sorted() (Object, bool) {
+	byName := func(a, b Member) int { return bytes.Compare(a.Name, b.Name) }
+	if !slices.IsSortedFunc(o.Members, byName) {
+		slices.SortFunc(o.Members, byName)
+		o.Bytes = o.AppendWithout(make([]byte, 0, len(o.Bytes)))
+		at := len("{")
+		for i := range o.Members {
+			m := &o.Members[i]
+			m.start, m.end = at, at+m.end-m.start
+			at = m.end + len(",")
 		}
-		if d.StackDepth() >= MaxDepth {
-			return fmt.Errorf("JSON is nested deeper than the limit of %d", MaxDepth)
+	}
+	for i := 1; i < len(o.Members); i++ {
+		if bytes.Equal(o.Members[i-1].Name, o.Members[i].Name) {
+			return Object{}, false
 		}
 	}
+	return o, true
 }
