@@ -32,6 +32,7 @@ type parsingCase struct {
 func TestParsingCorpus(t *testing.T) {
 	t.Parallel()
 	scoreFeeds(t, filepath.Join("testdata", "feeds"))
+	scoreFeeds(t, filepath.Join("testdata", "feeds", "summaries"))
 	if corpus := os.Getenv("CORPUS"); corpus != "" {
 		scoreFeeds(t, filepath.Join(corpus, "parsing", "feed-rs"))
 	}
@@ -42,7 +43,10 @@ func scoreFeeds(t *testing.T, dir string) {
 	sitetest.Check(t, json.Unmarshal([]byte(readFile(t, dir, "expected.json")), &cases))
 	files := sitetest.Files(t, dir)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header()["Content-Type"] = strings.FieldsFunc(cases[path.Base(r.URL.Path)].ContentType, func(rune) bool { return false })
+		w.Header()["Content-Type"] = nil // or the server would sniff one
+		if contentType := cases[path.Base(r.URL.Path)].ContentType; contentType != "" {
+			w.Header().Set("Content-Type", contentType)
+		}
 		fmt.Fprint(w, files[path.Base(r.URL.Path)])
 	}))
 	defer server.Close()
@@ -75,7 +79,8 @@ func scoreFeeds(t *testing.T, dir string) {
 			passed++
 		}
 	}
-	if t.Logf("%s: %d of %d feeds read right", filepath.Base(dir), passed, len(cases)); passed != len(cases) {
+	t.Logf("%s: %d of %d feeds read right", filepath.Base(dir), passed, len(cases))
+	if passed != len(cases) {
 		t.Fail()
 	}
 	before := w.sh("rsas-verify --pin k1.pub public")

@@ -12,6 +12,7 @@ import (
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
+	"github.com/rsas-feed/rsas/lib/mint/internal/summary"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -26,8 +27,10 @@ func draft(it *item.Parsed, now time.Time) (wire.Record, error) {
 		return wire.Record{}, err
 	}
 	if it.ObservedAt != "" {
-		if now, err = time.Parse(time.RFC3339, it.ObservedAt); err != nil || now.Unix() < 0 || now.Year() > 9000 {
-			return wire.Record{}, fmt.Errorf(`"observed_at" is %.40q, not a time such as 2026-01-02T03:04:05Z`, it.ObservedAt)
+		now, err = time.Parse(time.RFC3339, it.ObservedAt)
+		if err != nil || now.Unix() < 0 || now.Year() > 9000 {
+			const example = "2026-01-02T03:04:05Z"
+			return wire.Record{}, fmt.Errorf(`"observed_at" is %.40q, not a time such as %s`, it.ObservedAt, example)
 		}
 	}
 	r := wire.Record{
@@ -40,11 +43,16 @@ func draft(it *item.Parsed, now time.Time) (wire.Record, error) {
 		PublishedAt: wire.Floor(published),
 		ObservedAt:  wire.Ceil(now),
 	}
-	if r.Summary == "" {
-		r.Summary = plaintext.FromHTML(it.SummaryHTML, wire.MaxSummary)
+	summarize := summary.Item{Title: r.Title, Link: r.Link, GUID: r.GUID}.FromHTML
+	if r.GUID == "" && r.Link == "" && r.Title == "" {
+		// Such an item is known by its text alone, and would get a new id with each better summary.
+		summarize = func(fragment string) string { return plaintext.FromHTML(fragment, wire.MaxSummary) }
 	}
 	if r.Summary == "" {
-		r.Summary = plaintext.FromHTML(it.HTML(), wire.MaxSummary)
+		r.Summary = summarize(it.SummaryHTML)
+	}
+	if r.Summary == "" {
+		r.Summary = summarize(it.HTML())
 	}
 	shrink(&r)
 	return r, nil
@@ -93,7 +101,8 @@ var idEncoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadd
 // and as a command's argument.
 func newID(r *wire.Record, attempt int) string {
 	var buf []byte
-	for _, s := range []string{r.Source, r.GUID, r.Link, r.Title, r.Summary, r.PublishedAt.String(), strconv.Itoa(attempt)} {
+	parts := []string{r.Source, r.GUID, r.Link, r.Title, r.Summary, r.PublishedAt.String(), strconv.Itoa(attempt)}
+	for _, s := range parts {
 		buf = appendString(buf, s)
 	}
 	sum := sha256.Sum256(buf)

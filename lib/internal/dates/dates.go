@@ -15,6 +15,7 @@ var (
 	compact = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)(?:t(\d\d):?(\d\d):?(\d\d)(.*))?$`)
 	clock   = regexp.MustCompile(`(?:^|[\s,t])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?:\s*([ap])\.?m\b\.?)?`)
 	offset  = regexp.MustCompile(`^\s*(?:gmt|utc|ut)?\s*([+-])(\d{1,2}?):?(\d\d)?(?:$|[\s,])`)
+	dotted  = regexp.MustCompile(`\d\. ?\d\d?\. ?\d{4}`)
 	comment = regexp.MustCompile(`\(.*\)|\[.*\]`)
 	field   = regexp.MustCompile(`\d+|[\pL\pM]+|[+:]`)
 )
@@ -24,7 +25,8 @@ var (
 func Parse(s string) (time.Time, bool) {
 	t, ok := parse(strings.TrimSpace(s))
 	// Generators write the year 1 and the Unix epoch where they have no date.
-	if t = t.UTC(); !ok || t.Year() < 1000 || t.Year() > 9999 || t.Unix() == 0 {
+	t = t.UTC()
+	if !ok || t.Year() < 1000 || t.Year() > 9999 || t.Unix() == 0 {
 		return time.Time{}, false
 	}
 	return t, true
@@ -33,21 +35,26 @@ func Parse(s string) (time.Time, bool) {
 func parse(s string) (time.Time, bool) {
 	// Nearly all dates are in one of these forms. None has a zone name, which
 	// package time would read by the machine's zone.
-	for _, layout := range []string{time.RFC3339, time.RFC1123Z, "Mon, 02 Jan 2006 15:04:05 GMT"} {
-		if t, err := time.Parse(layout, s); err == nil {
-			return t, true
-		}
-	}
-	if len(s) > 100 {
+	layout := time.RFC3339
+	switch {
+	case s == "" || len(s) > 100:
 		return time.Time{}, false
+	case strings.HasSuffix(s, " GMT"):
+		layout = "Mon, 2 Jan 2006 15:04:05 GMT"
+	case s[0] > '9':
+		layout = "Mon, 2 Jan 2006 15:04:05 -0700"
+	}
+	if t, err := time.Parse(layout, s); err == nil {
+		return t, true
 	}
 	s = strings.ReplaceAll(strings.ToLower(strings.Join(strings.Fields(s), " ")), "−", "-")
 	if m := compact.FindStringSubmatch(s); m != nil {
-		if s = m[1] + "-" + m[2] + "-" + m[3]; m[4] != "" {
+		s = m[1] + "-" + m[2] + "-" + m[3]
+		if m[4] != "" {
 			s += " " + m[4] + ":" + m[5] + ":" + m[6] + m[7]
 		}
 	}
-	var d date
+	d := date{dotted: dotted.MatchString(s)}
 	return d.read(s)
 }
 
@@ -58,6 +65,7 @@ type date struct {
 	seconds, east      int
 	hasClock, hasZone  bool
 	hasOffset, unknown bool
+	dotted             bool // 13.02.2026, which all who write dates so read day first
 }
 
 func (d *date) read(s string) (time.Time, bool) {
@@ -93,7 +101,8 @@ func (d *date) readClock(m []string) {
 	hour, minute, second := number(m[1]), number(m[2]), number(m[3])
 	if half := m[4]; half != "" {
 		d.unknown = hour > 12 && half == "a"
-		if hour %= 12; half == "p" {
+		hour %= 12
+		if half == "p" {
 			hour += 12
 		}
 	}
@@ -142,14 +151,15 @@ func (d *date) calendar() (year int, month time.Month, day int) {
 	case len(d.months) == 1 && len(n) == 2 && len(n[0]) <= 2 && len(n[1]) == 4:
 		return number(n[1]), d.months[0], number(n[0])
 	case len(d.months) == 1 && len(n) == 2 && len(n[0]) <= 2 && len(n[1]) == 2 && d.hasZone:
-		if year = 2000 + number(n[1]); year >= 2050 { // as RFC 5322 reads RFC 822 years
+		year = 2000 + number(n[1])
+		if year >= 2050 { // as RFC 5322 reads RFC 822 years
 			year -= 100
 		}
 		return year, d.months[0], number(n[0])
 	case len(d.months) > 0 || len(n) != 3:
 	case len(n[0]) == 4:
 		return number(n[0]), time.Month(number(n[1])), number(n[2])
-	case len(n[2]) == 4 && (number(n[0]) > 12 || number(n[0]) == number(n[1])):
+	case len(n[2]) == 4 && (number(n[0]) > 12 || number(n[0]) == number(n[1]) || d.dotted && number(n[1]) <= 12):
 		return number(n[2]), time.Month(number(n[1])), number(n[0])
 	case len(n[2]) == 4 && number(n[1]) > 12:
 		return number(n[2]), time.Month(number(n[0])), number(n[1])

@@ -156,7 +156,7 @@ func Parse(line []byte) (*Parsed, error) {
 		return it, fmt.Errorf(`"source" %w`, err)
 	}
 	if it.Empty() && it.Deferred.end == 0 {
-		return it, errors.New("the item has no guid, link, title or text")
+		return it, errEmpty
 	}
 	return it, nil
 }

@@ -46,43 +46,89 @@ type writer struct {
 	count     int  // of characters that normalization will not merge away
 	space     bool // a space is due before the next character
 	invisible int  // joiners and selectors just written
+	unusual   bool // some character is not common
 }
 
-func (w *writer) full() bool { return w.count > w.limit+lookAhead }
+func (w *writer) full() bool {
+	const mostBytes = 64 // for one character with its marks
+	return w.count > w.limit+lookAhead || len(w.text)/mostBytes > w.limit+lookAhead
+}
 
 func (w *writer) write(s string) {
-	if w.text == nil {
-		w.text = make([]byte, 0, min(len(s), w.limit)+2*lookAhead)
+	if w.text == nil && s != "" {
+		w.text = make([]byte, 0, min(len(s)/2, w.limit+lookAhead)*2+2)
 	}
-	for i := 0; i < len(s) && !w.full(); {
-		if c := s[i]; c > ' ' && c < 0x7f {
+	for s != "" && !w.full() {
+		size, count := commonPrefix(s, w.limit+lookAhead+1-w.count)
+		if size > 0 {
 			w.begin()
-			w.text, w.count, w.invisible = append(w.text, c), w.count+1, 0
-			i++
-			continue
+			w.text, w.count, w.invisible = append(w.text, s[:size]...), w.count+count, 0
+		} else {
+			size = w.writeOther(s)
 		}
-		r, size := utf8.DecodeRuneInString(s[i:])
+		s = s[size:]
+	}
+}
+
+// commonPrefix measures the start of s that can be copied as it is: up to most
+// characters that are common, or single spaces between those.
+func commonPrefix(s string, most int) (size, count int) {
+	at, n := 0, 0
+	for at < len(s) && n < most {
+		r, width := rune(s[at]), 1
+		if r >= utf8.RuneSelf {
+			r, width = utf8.DecodeRuneInString(s[at:])
+		}
 		switch {
-		case unicode.IsSpace(r):
-			w.space = true
-		case r == '\u200c' || r == '\u200d' || unicode.Is(unicode.Variation_Selector, r):
-			// Emoji need two in a row. Longer runs can only carry hidden data.
-			if w.invisible++; w.invisible <= 2 && len(w.text) > 0 {
-				w.begin()
-				w.text = utf8.AppendRune(w.text, r)
-			}
-		case visible(r):
-			if r == '🏴' {
-				size += flagLength(s[i+size:])
-			}
-			w.begin()
-			if norm.NFC.PropertiesString(s[i:]).BoundaryBefore() {
-				w.count++
-			}
-			w.text, w.invisible = append(w.text, strings.ToValidUTF8(s[i:i+size], "\ufffd")...), 0
+		case r > ' ' && r < 0x7f || r >= 0xc0 && common(r):
+			size, count = at+width, n+1
+		case r != ' ' || at != size || at == 0:
+			return size, count
 		}
-		i += size
+		at, n = at+width, n+1
 	}
+	return size, count
+}
+
+// common reports the bulk of the world's text beyond ASCII: characters that are
+// visible, and that normalization neither changes nor joins to the one before.
+func common(r rune) bool {
+	switch {
+	case r < 0x500: // Latin, Greek, Cyrillic
+		return r >= 0xc0 && r <= 0x2ff || r >= 0x388 && r <= 0x482
+	case r < 0x3000: // Hebrew, Arabic, Devanagari, Thai, Vietnamese, punctuation
+		return r >= 0x5d0 && r <= 0x5ea || r >= 0x620 && r <= 0x64a || r >= 0x904 && r <= 0x939 ||
+			r >= 0xe01 && r <= 0xe37 || r >= 0x1ea0 && r <= 0x1ef9 || r >= 0x2010 && r <= 0x2027
+	}
+	// Chinese, Japanese, Korean
+	return r >= 0x4e00 && r <= 0x9fff || r >= 0x3001 && r <= 0x3029 || r >= 0x3041 && r <= 0x3096 ||
+		r >= 0x30a0 && r <= 0x30ff || r >= 0xac00 && r <= 0xd7a3 || r >= 0xff01 && r <= 0xff5e
+}
+
+// writeOther takes the first character of s, and returns its size.
+func (w *writer) writeOther(s string) int {
+	r, size := utf8.DecodeRuneInString(s)
+	switch {
+	case unicode.IsSpace(r):
+		w.space = true
+	case r == '\u200c' || r == '\u200d' || unicode.Is(unicode.Variation_Selector, r):
+		// Emoji need two in a row. Longer runs can only carry hidden data.
+		w.invisible++
+		if w.invisible <= 2 && len(w.text) > 0 {
+			w.begin()
+			w.text = utf8.AppendRune(w.text, r)
+		}
+	case visible(r):
+		if r == '🏴' {
+			size += flagLength(s[size:])
+		}
+		w.begin()
+		if norm.NFC.PropertiesString(s).BoundaryBefore() {
+			w.count++
+		}
+		w.text, w.invisible, w.unusual = append(w.text, strings.ToValidUTF8(s[:size], "\ufffd")...), 0, true
+	}
+	return size
 }
 
 func (w *writer) begin() {
@@ -108,18 +154,29 @@ func visible(r rune) bool {
 	return !unicode.IsControl(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Noncharacter_Code_Point)
 }
 
-func (w *writer) String() string { return cut(norm.NFC.String(string(w.text)), w.limit) }
+func (w *writer) String() string {
+	if w.unusual {
+		return cut(norm.NFC.String(string(w.text)), w.limit)
+	}
+	return cut(string(w.text), w.limit)
+}
 
 // cut ends s with an ellipsis if it is too long: between words if there is a
 // space near the limit, and otherwise between graphemes.
 func cut(s string, limit int) string {
-	if len(s) <= limit || utf8.RuneCountInString(s) <= limit {
+	if len(s) <= limit {
 		return s
 	}
-	end := 0
-	for range limit - 1 {
-		_, size := utf8.DecodeRuneInString(s[end:])
-		end += size
+	end, count := 0, 0 // end is where the last character that fits starts
+	for at := range s {
+		count++
+		if count > limit {
+			break
+		}
+		end = at
+	}
+	if count <= limit {
+		return s
 	}
 	if space := strings.LastIndexByte(s[:end+1], ' '); space > 0 && end-space <= longestWord {
 		return s[:space] + ellipsis

@@ -1,7 +1,6 @@
 package plaintext
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,11 +22,12 @@ const (
 var roles = func() map[atom.Atom]role {
 	m := map[atom.Atom]role{}
 	for r, names := range map[role]string{
-		block: "address article aside blockquote br caption center dd details dialog div dl dt fieldset figcaption figure " +
-			"footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p pre section summary table " +
-			"tbody td tfoot th thead tr ul",
-		void:       "area base br col embed hr img input link meta param source track wbr",
-		unseen:     "audio canvas datalist desc iframe noembed noframes noscript object rp script style template title video",
+		block: "address article aside blockquote br caption center dd details dialog div dl dt fieldset figcaption " +
+			"figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p pre section summary " +
+			"table tbody td tfoot th thead tr ul",
+		void: "area base br col embed hr img input link meta param source track wbr",
+		unseen: "audio canvas datalist desc iframe noembed noframes noscript object rp script style template " +
+			"title video",
 		formatting: "a b big code em font i nobr s small strike strong tt u",
 		closesSelf: "dd dt li option p td th tr",
 	} {
@@ -41,13 +41,6 @@ var roles = func() map[atom.Atom]role {
 // IsVoid reports whether an HTML element, named in lower case, has no content and needs no end tag.
 func IsVoid(name string) bool { return roles[atom.Lookup([]byte(name))]&void != 0 }
 
-var (
-	styleNoise  = regexp.MustCompile(`(?s)/\*.*?\*/|\s+|!\s*important`)
-	hidingStyle = regexp.MustCompile(`(?:^|;)(?:display:none|(?:content-)?visibility:(?:hidden|collapse)|color:transparent|` +
-		`(?:opacity|font-size):(?:0+\.?0*|\.0+)[a-z%]*|(?:left|top|text-indent):-\d{4,}[a-z]*)(?:;|$)`)
-	noRoom = regexp.MustCompile(`(?:^|;)(?:max-)?(?:height|width):0[a-z%]*(?:;|$)`)
-)
-
 // maxOpen bounds the elements tracked at once. Past it the outer ones are
 // forgotten, or if they hide their content, so is the rest of the text.
 const maxOpen = 512
@@ -55,68 +48,89 @@ const maxOpen = 512
 // FromHTML returns the visible text of an HTML fragment in at most limit code
 // points. It reads no further than it must.
 func FromHTML(fragment string, limit int) string {
-	if !strings.ContainsAny(fragment, "<&") {
-		return Clean(fragment, limit)
+	r := reader{writer: writer{limit: limit}}
+	r.read(fragment)
+	return r.String()
+}
+
+// reader collects the visible text of HTML.
+type reader struct {
+	writer
+	open   elements
+	layout *Layout // if it is wanted
+}
+
+func (r *reader) read(fragment string) {
+	if !strings.Contains(fragment, "<") && !strings.Contains(fragment, "&") {
+		r.write(fragment)
+		return
 	}
-	w := writer{limit: limit}
-	var open elements
 	z := html.NewTokenizer(strings.NewReader(fragment))
-	for !w.full() {
-		if len(open) >= maxOpen {
-			if open[maxOpen/2].hidden {
-				break
+	for !r.full() {
+		if len(r.open) >= maxOpen {
+			if r.open[maxOpen/2].hidden {
+				return
 			}
-			open = slices.Delete(open, 0, maxOpen/2)
+			r.open = slices.Delete(r.open, 0, maxOpen/2)
 		}
 		switch token := z.Next(); token {
 		case html.ErrorToken:
-			return w.String()
+			return
 		case html.TextToken:
-			if !open.hidden() {
-				w.write(string(z.Text()))
+			if !r.open.hidden() {
+				r.write(string(z.Text()))
 			}
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
-			name, hasAttributes := z.TagName()
-			e := element{atom: atom.Lookup(name)}
-			if e.role = roles[e.atom]; e.atom == 0 {
-				e.name = string(name)
-			}
-			wasHidden := open.hidden()
-			if token == html.EndTagToken {
-				open.end(e)
-			} else {
-				e.hidden = hides(z, e, hasAttributes)
-				// Browsers ignore the slash in <div hidden/>, except in SVG and MathML.
-				if token == html.StartTagToken || e.hidden && !open.has(atom.Svg) && !open.has(atom.Math) {
-					open.start(e)
-				} else {
-					z.NextIsNotRawText()
-				}
-			}
-			if e.role&block != 0 && !e.hidden && (!wasHidden || !open.hidden()) {
-				w.space = true
-			}
+			r.tag(z, token)
 		}
 	}
-	return w.String()
 }
 
-func hides(z *html.Tokenizer, e element, more bool) bool {
+func (r *reader) tag(z *html.Tokenizer, token html.TokenType) {
+	name, hasAttributes := z.TagName()
+	e := element{atom: atom.Lookup(name)}
+	e.role = roles[e.atom]
+	if e.atom == 0 {
+		e.name = string(name)
+	}
+	wasHidden := r.open.hidden()
+	var href []byte
+	if token != html.EndTagToken {
+		e.hidden, href = readAttributes(z, e, hasAttributes)
+	}
+	switch {
+	case token == html.EndTagToken:
+		r.open.end(e)
+	// Browsers ignore the slash in <div hidden/>, except in SVG and MathML.
+	case token == html.StartTagToken || e.hidden && !r.open.has(atom.Svg) && !r.open.has(atom.Math):
+		r.open.start(e)
+	default:
+		z.NextIsNotRawText()
+	}
+	separates := e.role&block != 0 && !e.hidden && (!wasHidden || !r.open.hidden())
+	r.space = r.space || separates
+	if r.layout != nil {
+		r.layout.note(e.atom, token == html.StartTagToken, separates, href, len(r.text))
+	}
+}
+
+func readAttributes(z *html.Tokenizer, e element, more bool) (hidden bool, href []byte) {
 	hidden, opened := e.role&unseen != 0, false
 	for more {
 		var name, value []byte
-		switch name, value, more = z.TagAttr(); string(name) {
+		name, value, more = z.TagAttr()
+		switch string(name) {
 		case "hidden":
 			hidden = true
 		case "open":
 			opened = true
 		case "style":
-			style := styleNoise.ReplaceAllString(strings.ToLower(string(value)), "")
-			hidden = hidden || hidingStyle.MatchString(style) || strings.Contains(style, "overflow:hidden") && noRoom.MatchString(style) &&
-				!strings.Contains(style, "padding") // which is how embeds keep their shape
+			hidden = hidden || styleHides(value)
+		case "href":
+			href = value
 		}
 	}
-	return hidden || e.atom == atom.Dialog && !opened
+	return hidden || e.atom == atom.Dialog && !opened, href
 }
 
 type element struct {
@@ -139,7 +153,7 @@ func (s elements) has(a atom.Atom) bool {
 func (s *elements) start(e element) {
 	if e.role&block != 0 && e.atom != atom.Br {
 		for i := len(*s) - 1; i >= 0; i-- {
-			if above := (*s)[i]; above.atom == atom.P || above.atom == e.atom && e.role&closesSelf != 0 {
+			if above := &(*s)[i]; above.atom == atom.P || above.atom == e.atom && e.role&closesSelf != 0 {
 				s.close(i)
 			} else if above.role&(block|unseen) != 0 {
 				break
@@ -154,7 +168,7 @@ func (s *elements) start(e element) {
 
 func (s *elements) end(e element) {
 	for i := len(*s) - 1; i >= 0; i-- {
-		above := (*s)[i]
+		above := &(*s)[i]
 		if above.atom == e.atom && above.name == e.name {
 			s.close(i)
 			return

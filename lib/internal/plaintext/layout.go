@@ -1,0 +1,65 @@
+package plaintext
+
+import "golang.org/x/net/html/atom"
+
+// maxSpans bounds the links and the samples of code that a layout holds.
+const maxSpans = 1000
+
+// Layout is the visible text of HTML, and where its parts lie in that text.
+type Layout struct {
+	// Text is neither normalized nor cut: [Clean] does that.
+	Text string
+	// More is set if reading stopped a little past the limit.
+	More    bool
+	HasTags bool
+	// Blocks has the offset of each break between paragraphs, lines or cells.
+	Blocks []int
+	// Links and Code hold some text each, and do not overlap others of their kind.
+	Links []Span
+	Code  []Span
+
+	link, code *Span // that is open
+}
+
+// Span is a range of bytes, which may start with a space.
+type Span struct {
+	Start, End int
+	Href       string
+}
+
+// Read returns the layout of about the first limit code points of an HTML fragment.
+func Read(fragment string, limit int) Layout {
+	var l Layout
+	r := reader{writer: writer{limit: limit}, layout: &l}
+	r.read(fragment)
+	l.Text, l.More = string(r.text), r.full()
+	l.Links, l.Code = appendSpan(l.Links, l.link, len(l.Text)), appendSpan(l.Code, l.code, len(l.Text))
+	return l
+}
+
+// note records a tag that lies at an offset in the text.
+func (l *Layout) note(a atom.Atom, starts, separates bool, href []byte, at int) {
+	l.HasTags = true
+	if separates && (len(l.Blocks) == 0 || l.Blocks[len(l.Blocks)-1] < at) {
+		l.Blocks = append(l.Blocks, at)
+	}
+	switch a {
+	case atom.A:
+		l.Links, l.link = appendSpan(l.Links, l.link, at), nil
+		if starts && len(href) > 0 {
+			l.link = &Span{Start: at, Href: string(href)}
+		}
+	case atom.Code, atom.Pre, atom.Kbd, atom.Samp, atom.Tt:
+		l.Code, l.code = appendSpan(l.Code, l.code, at), nil
+		if starts {
+			l.code = &Span{Start: at}
+		}
+	}
+}
+
+func appendSpan(spans []Span, open *Span, end int) []Span {
+	if open == nil || open.Start == end || len(spans) == maxSpans {
+		return spans
+	}
+	return append(spans, Span{open.Start, end, open.Href})
+}

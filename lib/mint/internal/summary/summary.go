@@ -1,0 +1,84 @@
+// Package summary makes a record's summary from an item's HTML.
+//
+// It takes out what a feed's software put in and its writer did not, and knows
+// those things by their form and their links, never by their words, so that it
+// works in any language. Where it is in doubt, the text stays.
+package summary
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// How many code points of a text are read.
+const (
+	// glance shows the first link of a footer that starts within the summary.
+	glance = wire.MaxSummary + maxLead + 2
+	// withEnding shows all of that footer.
+	withEnding = glance + wire.MaxTitle + 200
+	// withCodes leaves room for a page builder's codes.
+	withCodes = 16 << 10
+)
+
+// Item is what a summary is held against.
+type Item struct{ Title, Link, GUID string }
+
+// FromHTML returns the summary that a fragment gives, or "" if it says nothing beyond the title.
+func (it Item) FromHTML(fragment string) string {
+	if fragment == "" {
+		return ""
+	}
+	l := plaintext.Read(fragment, glance)
+	hasCodes := mayHaveCodes(l.Text)
+	switch {
+	case !l.More:
+	case hasCodes || strings.Contains(l.Text, "&") && strings.Contains(l.Text, ";"):
+		l = plaintext.Read(fragment, withCodes)
+	case it.mayEndSoon(&l):
+		l = plaintext.Read(fragment, withEnding)
+	}
+	if !l.More {
+		l.Text = it.withoutEnding(&l)
+	}
+	text := l.Text
+	if hasCodes || strings.Contains(text, "&") {
+		text = withoutLeftovers(&l)
+	}
+	summary := plaintext.Clean(text, wire.MaxSummary)
+	if !strings.ContainsFunc(summary, meaningful) || it.repeatsTitle(summary) {
+		return ""
+	}
+	return summary
+}
+
+// meaningful reports letters, digits and emoji.
+func meaningful(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsNumber(r) || r > 0x2600 && unicode.Is(unicode.So, r) && r != '\ufffd'
+}
+
+// repeatsTitle reports whether text is the title, or its start and an ellipsis.
+func (it Item) repeatsTitle(text string) bool {
+	restOfText, restOfTitle := afterCommonStart(text, it.Title)
+	cutShort := strings.HasSuffix(strings.TrimRight(text, "])"), "…") ||
+		strings.HasSuffix(strings.TrimRight(text, "])"), "...")
+	return restOfText == "" && (restOfTitle == "" || cutShort)
+}
+
+// afterCommonStart returns what is left of two texts where they first differ
+// in more than letter case, spacing and punctuation.
+func afterCommonStart(a, b string) (string, string) {
+	other := func(r rune) bool { return !meaningful(r) }
+	for {
+		a, b = strings.TrimLeftFunc(a, other), strings.TrimLeftFunc(b, other)
+		x, xSize := utf8.DecodeRuneInString(a)
+		y, ySize := utf8.DecodeRuneInString(b)
+		if a == "" || b == "" || unicode.ToLower(x) != unicode.ToLower(y) {
+			return a, b
+		}
+		a, b = a[xSize:], b[ySize:]
+	}
+}
