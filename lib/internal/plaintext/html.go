@@ -94,9 +94,9 @@ func (r *reader) tag(z *html.Tokenizer, token html.TokenType) {
 		e.name = string(name)
 	}
 	wasHidden := r.open.hidden()
-	var href []byte
+	var attrs attributes
 	if token != html.EndTagToken {
-		e.hidden, href = readAttributes(z, e, hasAttributes)
+		e.hidden, attrs = readAttributes(z, e, hasAttributes)
 	}
 	switch {
 	case token == html.EndTagToken:
@@ -110,11 +110,14 @@ func (r *reader) tag(z *html.Tokenizer, token html.TokenType) {
 	separates := e.role&block != 0 && !e.hidden && (!wasHidden || !r.open.hidden())
 	r.space = r.space || separates
 	if r.layout != nil {
-		r.layout.note(e.atom, token == html.StartTagToken, separates, href, len(r.text))
+		r.layout.note(e.atom, token == html.StartTagToken, separates, attrs, len(r.text))
 	}
 }
 
-func readAttributes(z *html.Tokenizer, e element, more bool) (hidden bool, href []byte) {
+// attributes are those that a layout records.
+type attributes struct{ href, class []byte }
+
+func readAttributes(z *html.Tokenizer, e element, more bool) (hidden bool, attrs attributes) {
 	hidden, opened := e.role&unseen != 0, false
 	for more {
 		var name, value []byte
@@ -127,10 +130,12 @@ func readAttributes(z *html.Tokenizer, e element, more bool) (hidden bool, href 
 		case "style":
 			hidden = hidden || styleHides(value)
 		case "href":
-			href = value
+			attrs.href = value
+		case "class":
+			attrs.class = value
 		}
 	}
-	return hidden || e.atom == atom.Dialog && !opened, href
+	return hidden || e.atom == atom.Dialog && !opened, attrs
 }
 
 type element struct {

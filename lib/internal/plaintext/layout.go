@@ -1,6 +1,10 @@
 package plaintext
 
-import "golang.org/x/net/html/atom"
+import (
+	"bytes"
+
+	"golang.org/x/net/html/atom"
+)
 
 // maxSpans bounds the links and the samples of code that a layout holds.
 const maxSpans = 1000
@@ -25,6 +29,8 @@ type Layout struct {
 type Span struct {
 	Start, End int
 	Href       string
+	// SaysMore is set for a link whose class has the word that themes use for "read more" in any language.
+	SaysMore bool
 }
 
 // Read returns the layout of about the first limit code points of an HTML fragment.
@@ -38,7 +44,7 @@ func Read(fragment string, limit int) Layout {
 }
 
 // note records a tag that lies at an offset in the text.
-func (l *Layout) note(a atom.Atom, starts, separates bool, href []byte, at int) {
+func (l *Layout) note(a atom.Atom, starts, separates bool, attrs attributes, at int) {
 	l.HasTags = true
 	if separates && (len(l.Blocks) == 0 || l.Blocks[len(l.Blocks)-1] < at) {
 		l.Blocks = append(l.Blocks, at)
@@ -46,8 +52,8 @@ func (l *Layout) note(a atom.Atom, starts, separates bool, href []byte, at int) 
 	switch a {
 	case atom.A:
 		l.Links, l.link = appendSpan(l.Links, l.link, at), nil
-		if starts && len(href) > 0 {
-			l.link = &Span{Start: at, Href: string(href)}
+		if starts && len(attrs.href) > 0 {
+			l.link = &Span{Start: at, Href: string(attrs.href), SaysMore: bytes.Contains(attrs.class, []byte("more"))}
 		}
 	case atom.Code, atom.Pre, atom.Kbd, atom.Samp, atom.Tt:
 		l.Code, l.code = appendSpan(l.Code, l.code, at), nil
@@ -61,5 +67,6 @@ func appendSpan(spans []Span, open *Span, end int) []Span {
 	if open == nil || open.Start == end || len(spans) == maxSpans {
 		return spans
 	}
-	return append(spans, Span{open.Start, end, open.Href})
+	open.End = end
+	return append(spans, *open)
 }

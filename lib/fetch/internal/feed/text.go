@@ -11,8 +11,12 @@ import (
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 )
 
-// maxTitle is how many bytes of a title are read.
-const maxTitle = 256 << 10
+const (
+	// maxTitle is how many bytes of a title are read.
+	maxTitle = 256 << 10
+	// maxSample is how many bytes tell whether a text is escaped once too often.
+	maxSample = 64 << 10
+)
 
 // Signs of real markup in a title, as opposed to a title about markup.
 var titleMarkup = regexp.MustCompile(
@@ -78,19 +82,29 @@ func (v value) isHTML() bool {
 // repairedHTML is like html, but undoes one escaping too many. The item's
 // content, if it shows the same tags as text, tells that they are meant so.
 func (v value) repairedHTML(content string) string {
+	if inner, found := strings.CutPrefix(v.text, "<![CDATA["); found && v.format != plain {
+		v.text = strings.TrimSpace(strings.TrimSuffix(inner, "]]>"))
+	}
 	fragment := v.html()
 	at := strings.Index(fragment[:min(len(fragment), 1<<10)], "&lt;")
 	if at < 0 || v.format == plain {
 		return fragment
 	}
-	sample := plaintext.Unescape(fragment[at:min(len(fragment), at+maxTitle)])
-	lead := fragment[:at]
-	switch kind := classify(sample); {
-	case kind == prose:
-	case kind == wholeMarkup && startsText(lead):
-		return plaintext.Unescape(fragment)
-	case v.format == presumedPlain && !v.nested, strings.Contains(fragment, "<"):
-	case !strings.Contains(content, fragment[at:min(len(fragment), at+len("&lt;a"))]):
+	lead, rest := fragment[:at], fragment[at:min(len(fragment), at+maxSample)]
+	escapedTwice := false
+	switch {
+	case v.isHTML() && strings.Contains(fragment, "<"):
+		if startsText(lead) {
+			shown := plaintext.FromHTML(rest, plaintext.Whole)
+			escapedTwice = strings.HasSuffix(shown, ">") && classify(shown) == surelyMarkup
+		}
+	case v.format == presumedPlain:
+		escapedTwice = classify(plaintext.Unescape(lead+rest)) == surelyMarkup
+	default:
+		quoted := strings.Contains(content, rest[:min(len(rest), len("&lt;a"))])
+		escapedTwice = !quoted && classify(plaintext.Unescape(lead+rest)) != prose
+	}
+	if escapedTwice {
 		return plaintext.Unescape(fragment)
 	}
 	return fragment
@@ -105,12 +119,11 @@ func startsText(lead string) bool {
 
 // What text with angle brackets may be.
 const (
-	prose       = iota // which may talk about tags
-	someMarkup         // with tags that are in use
-	wholeMarkup        // from end to end, or until it was cut short
+	prose        = iota // which may talk about tags
+	likelyMarkup        // with tags that are in use
+	surelyMarkup        // from end to end, or until it was cut short, or throughout
 )
 
-// classify tells what text is, from its first "<" on.
 func classify(text string) int {
 	var head, last tag
 	var open []string
@@ -126,9 +139,9 @@ func classify(text string) int {
 		case t.closing:
 		case t.isMentioned(text):
 			mentioned++
-		case name == "br" || strings.Contains(t.attributes, "=") && (name == "img" || t.start == 0 && name == "div"):
+		case name == "br" || name == "img" && strings.Contains(t.attributes, "="):
 			used++
-		case name == "p" && t.start == 0:
+		case t.startsFragment():
 			used++
 			fallthrough
 		case name != "script" && name != "style" && !slices.Contains(open, name):
@@ -136,14 +149,20 @@ func classify(text string) int {
 		}
 		last = t
 	}
+	const many = 4
 	switch {
 	case used <= mentioned:
 		return prose
-	case head.start > 0 || !head.isElement():
-	case last.end == len(text), slices.Contains([]string{"p", "div", "img", "figure", "h1", "h2", "h3"}, head.name):
-		return wholeMarkup
+	case used >= many && mentioned == 0, head.startsFragment(), head.start == 0 && head.isElement() && last.end == len(text):
+		return surelyMarkup
 	}
-	return someMarkup
+	return likelyMarkup
+}
+
+// startsFragment reports a tag with which HTML often starts, and a sentence seldom.
+func (t tag) startsFragment() bool {
+	isBlock := slices.Contains([]string{"p", "div", "figure", "h1", "h2", "h3"}, t.name)
+	return t.start == 0 && !t.closing && (isBlock || t.isElement() && strings.Contains(t.attributes, "//"))
 }
 
 // isMentioned reports a start tag that stands as a word, as in "the <p> element" or "`<a href=x>`".

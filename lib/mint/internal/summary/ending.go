@@ -92,36 +92,45 @@ func length(s string) int { return utf8.RuneCountInString(strings.TrimSpace(s)) 
 func (it Item) readMore(t text) (start int, found bool) {
 	link := t.links[len(t.links)-1]
 	label, after := strings.TrimSpace(t.string[link.Start:link.End]), t.string[link.End:]
-	if strings.ContainsFunc(after, meaningful) || !it.isAt(link.Href) || it.isSentence(label) {
+	if strings.ContainsFunc(after, meaningful) || !it.isAt(link.Href) || it.isText(label, link.Start == 0) {
 		return 0, false
 	}
-	before := strings.TrimSpace(t.string[t.blockStart(link.Start):link.Start])
-	last, _ := utf8.DecodeLastRuneInString(before)
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(t.string[t.blockStart(link.Start):link.Start]))
 	first, _ := utf8.DecodeRuneInString(label)
+	end, _ := utf8.DecodeLastRuneInString(label)
 	switch {
 	case last == ':' || last == '：': // "Full story: link"
-		return t.leadStart(link.Start)
-	case !meaningful(last) && last != ',', !meaningful(first) && !unicode.In(first, unicode.Pi, unicode.Pf) && first != '"':
+		start, found = t.leadStart(link.Start)
+		brief := len(strings.Fields(t.string[start:link.Start])) <= 3
+		return start, found && brief && (links.IsWeb(label) || !unicode.IsLower(first))
+	case !meaningful(last) && !strings.ContainsRune(`,"“„«‘`, last):
+		return link.Start, true
+	case link.SaysMore, strings.ContainsRune("….[(→»›>", first), strings.ContainsRune("….→»›>", end) && !endsSentence(label):
 		return link.Start, true
 	}
-	// An excerpt may break off in mid-sentence. Then the link's label does not carry it on.
-	end, _ := utf8.DecodeLastRuneInString(label)
-	hasArrow := strings.ContainsRune("→»›>…", end) || strings.HasSuffix(label, "...")
-	isName := strings.Contains(strings.ToLower(it.Title), strings.ToLower(label))
-	return link.Start, hasArrow || after == "" && unicode.IsLetter(first) && !unicode.IsLower(first) && !isName
+	// An excerpt may break off in mid-sentence. Then the label starts afresh, and is not the name of something.
+	spaced := t.string[link.Start] == ' '
+	afresh := unicode.IsUpper(first) || spaced && unicode.IsLetter(first) && !unicode.IsLower(first)
+	return link.Start, afresh && after == "" && !endsSentence(label) && !strings.Contains(it.Title, label)
 }
 
-// isSentence reports a label that is the item's text, made into a link.
-func (it Item) isSentence(label string) bool {
-	if links.IsWeb(label) && !strings.Contains(label, " ") {
+func endsSentence(label string) bool {
+	return strings.HasSuffix(label, ".") && !strings.HasSuffix(label, "..") || strings.HasSuffix(label, "。")
+}
+
+// isText reports a label that is the item's own text, made into a link.
+func (it Item) isText(label string, alone bool) bool {
+	size, words := length(label), len(strings.Fields(label))
+	switch {
+	case links.IsWeb(label) && words == 1:
 		return false
-	}
-	size := length(label)
-	if it.holdsTitle(label) {
+	case it.holdsTitle(label):
 		return size-length(it.Title) > maxWords
+	case words == 1: // perhaps many, in a script without spaces
+		return size > maxWords/3
 	}
-	stops := strings.HasSuffix(label, ".") && !strings.HasSuffix(label, "..") && strings.Count(label, " ") >= 3
-	return size > maxWords || stops || strings.HasSuffix(label, "。")
+	last, _ := utf8.DecodeLastRuneInString(label)
+	return size > maxWords || words > 3 && (endsSentence(label) || alone && meaningful(last))
 }
 
 func (it Item) holdsTitle(label string) bool {
@@ -175,7 +184,7 @@ func (it Item) namesItemAndSite(t text, spans []plaintext.Span) bool {
 // isHome reports whether a link leads to the front page of the site that has another page.
 func (it Item) isHome(href, page string) bool {
 	home, below := it.address(href), it.address(page)
-	inside := home.rest == "" && below.rest != "" || strings.HasPrefix(below.rest, home.rest+"/")
+	inside := home.path == "" && home != below || strings.HasPrefix(below.path, home.path+"/")
 	return home.host != "" && home.host == below.host && inside
 }
 
@@ -184,12 +193,15 @@ func (it Item) isAt(href string) bool {
 	to := it.address(href)
 	return slices.ContainsFunc([]string{it.Link, it.GUID}, func(own string) bool {
 		a := looseAddress(own)
-		return a.host != "" && a.host == to.host && a.rest == to.rest && (a.fragment == "" || a.fragment == to.fragment)
+		// Feeds add their own parameters, such as ?ref=rss, to one link and not the other.
+		sameQuery := a.query == to.query || a.path != "" && (a.query == "" || to.query == "")
+		sameFragment := a.fragment == "" || a.fragment == to.fragment
+		return a.host != "" && a.host == to.host && a.path == to.path && sameQuery && sameFragment
 	})
 }
 
 // address is a link without what varies between its spellings.
-type address struct{ host, rest, fragment string }
+type address struct{ host, path, query, fragment string }
 
 func (it Item) address(href string) address {
 	if !links.IsWeb(href) && len(it.Link) < 2<<10 {
@@ -202,6 +214,7 @@ func (it Item) address(href string) address {
 func looseAddress(link string) address {
 	var a address
 	link, a.fragment, _ = strings.Cut(links.Clean(link), "#")
-	a.host, a.rest = links.Loose(link)
+	link, a.query, _ = strings.Cut(link, "?")
+	a.host, a.path = links.Loose(link)
 	return a
 }

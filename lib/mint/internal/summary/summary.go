@@ -33,10 +33,10 @@ func (it Item) FromHTML(fragment string) string {
 		return ""
 	}
 	l := plaintext.Read(fragment, glance)
-	hasCodes := mayHaveCodes(l.Text)
+	hasLeftovers := mayHaveCodes(l.Text) || strings.Contains(l.Text, "&") && reference.MatchString(l.Text)
 	switch {
 	case !l.More:
-	case hasCodes || strings.Contains(l.Text, "&") && strings.Contains(l.Text, ";"):
+	case hasLeftovers:
 		l = plaintext.Read(fragment, withCodes)
 	case it.mayEndSoon(&l):
 		l = plaintext.Read(fragment, withEnding)
@@ -45,7 +45,7 @@ func (it Item) FromHTML(fragment string) string {
 		l.Text = it.withoutEnding(&l)
 	}
 	text := l.Text
-	if hasCodes || strings.Contains(text, "&") {
+	if hasLeftovers {
 		text = withoutLeftovers(&l)
 	}
 	summary := plaintext.Clean(text, wire.MaxSummary)
