@@ -6,8 +6,8 @@ import (
 	"github.com/rsas-feed/rsas/lib/internal/item"
 )
 
-var errExpands = errors.New("the feed expands to more than twice its size, by repeating a long base address, " +
-	"namespace or list of authors for its items, or by escapes; its publisher must fix it")
+var errExpands = errors.New("the feed expands to more than twice its size, as when a long base address " +
+	"or list of authors applies to every item; its publisher must fix it")
 
 // budget is how many more bytes a document may cause to be made. Much in a feed
 // is said once and applies to every item, so its size alone bounds nothing.

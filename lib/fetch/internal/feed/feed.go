@@ -43,24 +43,16 @@ type Document struct {
 // Parse reads a document. The content type may be empty.
 // The location, where the document was fetched, is nil for a local file.
 // Parse may overwrite data.
-func Parse(data []byte, contentType string, location *url.URL) (Document, error) {
-	return guarded(func() (Document, error) { return parseAny(data, contentType, location) })
-}
-
-// guarded turns a panic into an error, so that it fails only one source.
-func guarded(read func() (Document, error)) (d Document, err error) {
+func Parse(data []byte, contentType string, location *url.URL) (d Document, err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		if cause := recover(); cause != nil { // it must fail only this source
 			d, err = Document{}, fmt.Errorf("the parser crashed on this document: %v", cause)
 		}
 	}()
-	return read()
-}
-
-func parseAny(data []byte, contentType string, location *url.URL) (Document, error) {
 	if isJSON(data) { // which is UTF-8, whatever the header says
 		return parseJSON(trimStart(data), location)
 	}
+	size := len(data)
 	text, err := Decode(data, contentType)
 	switch {
 	case err != nil:
@@ -70,7 +62,8 @@ func parseAny(data []byte, contentType string, location *url.URL) (Document, err
 	case isJSON(text):
 		return parseJSON(trimStart(text), location)
 	}
-	return parseXML(text, location)
+	// Decoding makes a copy of up to three times the size, and the items' texts would be as much again.
+	return parseXML(text, location, len(text) > max(size, largeDocument))
 }
 
 func trimStart(data []byte) []byte { return bytes.TrimLeft(data, "\ufeff \t\r\n") }

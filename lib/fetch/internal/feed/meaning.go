@@ -44,7 +44,8 @@ func (r *reader) meaning() *meaning {
 		return m
 	}
 	document := r.before + string(r.xml) + r.after
-	r.spend(len(document))
+	const overhead = 512
+	r.spend(len(document) + overhead)
 	read := rssMeaning
 	if r.isAtom {
 		read = atomMeaning

@@ -88,6 +88,15 @@ func (o *outline) attribute(name, text string) {
 	}
 }
 
+func (o *outline) addresses(e *element) {
+	if e.href != "" {
+		o.attribute("href", o.add(value{text: e.href, base: e.base}))
+	}
+	if e.url != "" {
+		o.attribute("url", o.add(value{text: e.url, base: e.base}))
+	}
+}
+
 func (o *outline) close(e *element) {
 	o.xml = append(append(append(o.xml, "</"...), e.name...), '>')
 }
@@ -108,6 +117,7 @@ func (r *reader) outlineItem(parent *element, depth int) {
 		own = ""
 	}
 	r.open(parent, own)
+	r.addresses(parent)
 	r.write(">")
 	r.children(parent, func(e *element) { r.outlineChild(parent, e, depth+1) })
 	r.close(parent)
@@ -178,12 +188,7 @@ func (r *reader) field(e *element, depth int) bool {
 		return false
 	}
 	r.open(e, r.ownNamespace(e))
-	if e.href != "" {
-		r.attribute("href", r.add(value{text: e.href, base: e.base}))
-	}
-	if e.url != "" {
-		r.attribute("url", r.add(value{text: e.url, base: e.base}))
-	}
+	r.addresses(e)
 	if e.local == "link" {
 		r.attribute("rel", e.rel)
 		r.attribute("type", e.mediaType)

@@ -192,10 +192,12 @@ var escapeAll = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 // would swell it, it escapes only those that could start a reference or a tag.
 func escapeText(text string) string {
 	special := strings.Count(text, "&") + strings.Count(text, "<") + strings.Count(text, ">")
-	if special == 0 {
+	switch {
+	case special == 0:
 		return text
-	}
-	if special <= 32+len(text)/16 {
+	case len(text)+special*len("amp;") > maxText:
+		return escapeText(strings.ToValidUTF8(text[:item.MaxField], ""))
+	case special <= 32+len(text)/16:
 		return escapeAll.Replace(text)
 	}
 	var b strings.Builder

@@ -23,6 +23,9 @@ type reader struct {
 	// before and after are the tags of the containers around an item.
 	before, after string
 
+	// inPlace keeps the items' texts within the document.
+	inPlace bool
+
 	root     *element
 	isAtom   bool
 	channels int
@@ -36,8 +39,9 @@ type reader struct {
 	wordPress         bool
 }
 
-func parseXML(data []byte, location *url.URL) (Document, error) {
-	r := &reader{scanner: newScanner(data), outline: outline{kinds: map[string]kind{}}, meanings: map[string]*meaning{}}
+func parseXML(data []byte, location *url.URL, inPlace bool) (Document, error) {
+	r := &reader{scanner: newScanner(data), inPlace: inPlace, meanings: map[string]*meaning{}}
+	r.kinds = map[string]kind{}
 	root, err := r.findRoot(location)
 	if err != nil {
 		return Document{}, err
@@ -134,6 +138,7 @@ func (r *reader) isNative(e *element) bool {
 
 // container reads the root or a channel.
 func (r *reader) container(parent *element, depth int) {
+	parent.name = bytes.Clone(parent.name) // it outlives what keep writes over
 	before, after := r.before, r.after
 	r.reset()
 	r.open(parent, "")
@@ -200,6 +205,9 @@ func (r *reader) item(e *element, depth int) {
 	case m != nil:
 		c, links := r.content(m)
 		r.err = cmp.Or(r.err, r.budget.spendOn(&c))
+		if r.inPlace {
+			c.Title, c.SummaryHTML, c.ContentHTML = r.keep(c.Title), r.keep(c.SummaryHTML), r.keep(c.ContentHTML)
+		}
 		r.items, r.links = append(r.items, c), append(r.links, links)
 	case len(r.values) == 1: // it holds nothing that could be lost
 	case r.isNative(e):

@@ -1,0 +1,58 @@
+package mint
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rsas-feed/rsas/lib/internal/item"
+)
+
+// posts returns items as a blog gives them, with a description and without, in two scripts.
+func posts() map[string]*item.Content {
+	all := map[string]*item.Content{}
+	for script, sentence := range map[string]string{
+		"Latin":    "The harbour’s new ferry leaves at seven, and the old one is kept for the winter timetable. ",
+		"Cyrillic": "Новый паром отходит в семь часов, а старый остаётся для зимнего расписания. ",
+	} {
+		paragraph := `<p style="margin: 0">` + sentence + `<a href="https://example.org/a">` + sentence + "</a></p>\n"
+		c := item.Content{
+			GUID: "https://example.org/?p=12", Link: "https://example.org/2026/ferry/", Title: sentence,
+			ContentHTML: strings.Repeat(paragraph, 16), PublishedAt: "2026-01-02T03:04:05Z",
+			Categories: []string{"News", "Ferries"}, Authors: []string{"Desk"},
+		}
+		described := c
+		described.SummaryHTML = "<p>" + sentence + sentence + `[&#8230;]</p><p>The post <a href="` + c.Link + `">` +
+			c.Title + `</a> appeared first on <a href="https://example.org">Harbour</a>.</p>`
+		all[script+"/content"], all[script+"/description"] = &c, &described
+	}
+	return all
+}
+
+func BenchmarkItem(b *testing.B) {
+	check := func(err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	for name, c := range posts() {
+		var out bytes.Buffer
+		check(item.AppendLine(&out, c))
+		line := item.Join(nil, []byte(`{"source":"blog","observed_at":"2026-01-02T03:04:05Z"}`), out.Bytes())
+		it, err := item.Parse(line)
+		check(err)
+		for step, run := range map[string]func() error{
+			"AppendLine": func() error { out.Reset(); return item.AppendLine(&out, c) },
+			"Parse":      func() error { _, err := item.Parse(line); return err },
+			"draft":      func() error { _, err := draft(it, time.Time{}); return err },
+		} {
+			b.Run(step+"/"+name, func(b *testing.B) {
+				b.SetBytes(int64(len(line)))
+				for b.Loop() {
+					check(run())
+				}
+			})
+		}
+	}
+}
