@@ -22,9 +22,10 @@ func bare(t *testing.T) *workspace {
 		t.Skip("this is not a git checkout")
 	}
 	w.env = append(w.env, "PATH="+strings.Join(filepath.SplitList(os.Getenv("PATH"))[2:], ":"),
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@invalid", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@invalid", "MAKEFLAGS=")
-	w.sh(`git init -q --bare origin.git; export GIT_DIR="$PWD/origin.git" GIT_WORK_TREE="$REPO"; git symbolic-ref HEAD refs/heads/main
-		cd "$REPO"; git add --all; git commit -qm snapshot`)
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@invalid",
+		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@invalid", "MAKEFLAGS=")
+	w.sh(`git init -q --bare origin.git; export GIT_DIR="$PWD/origin.git" GIT_WORK_TREE="$REPO"
+		git symbolic-ref HEAD refs/heads/main; cd "$REPO"; git add --all; git commit -qm snapshot`)
 	return w
 }
 
@@ -35,19 +36,22 @@ func TestMakePublishAndInstall(t *testing.T) {
 	t.Parallel()
 	w := bare(t)
 	w.expect(`git clone -q "file://$PWD/origin.git" clone; cd clone; make publish`, 0, "appended 4 records")
-	if r := w.expect("cd clone; make publish; git status --short >&2", 0, "appended 0 records"); strings.Contains(r.stderr, "??") ||
-		!strings.Contains(r.stdout, "public/rsas/index.html") {
+	r := w.expect("cd clone; make publish; git status --short >&2", 0, "appended 0 records")
+	if strings.Contains(r.stderr, "??") || !strings.Contains(r.stdout, "public/rsas/index.html") {
 		t.Errorf("%+v", r)
 	}
 	w.expect("cd clone; make publish SITE=elsewhere", 2, "its site elsewhere does not")
 	w.expect("cd clone; make publish KEY=other.key", 2, "its key other.key is missing")
-	w.expect("cd clone; test ! -e elsewhere -a ! -e other.key; make publish SITE='../my site' KEY=../my.key", 0, "appended 4 records")
+	w.expect("cd clone; test ! -e elsewhere -a ! -e other.key; make publish SITE='../my site' KEY=../my.key",
+		0, "appended 4 records")
 
-	if got := w.sh(`make -C clone install PREFIX="$PWD/usr" >&2; rm -rf clone; PATH=$PWD/usr/bin:$PATH` + publishWith); lineCount(got) != 4 {
+	got := w.sh(`make -C clone install PREFIX="$PWD/usr" >&2; rm -rf clone; PATH=$PWD/usr/bin:$PATH` + publishWith)
+	if lineCount(got) != 4 {
 		t.Errorf("the installed tools gave %q", got)
 	}
 	need(t, "man")
-	if page := w.sh("MANWIDTH=80 man -l usr/share/man/man1/rsas-verify.1"); !strings.Contains(page, "SYNOPSIS") || !strings.Contains(page, "--extends FILE\n") {
+	page := w.sh("MANWIDTH=80 man -l usr/share/man/man1/rsas-verify.1")
+	if !strings.Contains(page, "SYNOPSIS") || !strings.Contains(page, "--extends FILE\n") {
 		t.Error(page)
 	}
 }
@@ -58,12 +62,15 @@ func TestDist(t *testing.T) {
 	}
 	t.Parallel()
 	w := bare(t)
-	w.sh(`git clone -q origin.git a; make -C a dist; cd a/dist; sha256sum -c SHA256SUMS; unzip -l rsas-*-windows-amd64.zip | grep bin/rsas-pack.exe`)
+	w.sh(`git clone -q origin.git a; make -C a dist; cd a/dist; sha256sum -c SHA256SUMS
+		unzip -l rsas-*-windows-amd64.zip | grep bin/rsas-pack.exe`)
 	if sums := readFile(t, w.path("a/dist/SHA256SUMS")); lineCount(sums) != 6 {
 		t.Error(sums)
 	}
-	w.sh(`umask 077; git clone -q origin.git b; TZ=Asia/Tokyo make -C b dist TARGETS='linux/amd64 windows/amd64'; cd a/dist; sha256sum -c ../../b/dist/SHA256SUMS`)
-	got := w.sh(`mkdir usr; tar -xzf a/dist/rsas-*-"$(go env GOOS)-$(go env GOARCH)".tar.gz -C usr --strip-components 1; rm -rf a b
+	w.sh(`umask 077; git clone -q origin.git b; TZ=Asia/Tokyo make -C b dist TARGETS='linux/amd64 windows/amd64'
+		cd a/dist; sha256sum -c ../../b/dist/SHA256SUMS`)
+	got := w.sh(`mkdir usr
+		tar -xzf a/dist/rsas-*-"$(go env GOOS)-$(go env GOARCH)".tar.gz -C usr --strip-components 1; rm -rf a b
 		test "$(ls usr/share/man/man1 | wc -l)" = 7; PATH=$PWD/usr/bin:$PATH` + publishWith)
 	if lineCount(got) != 4 {
 		t.Errorf("the unpacked tools gave %q", got)
@@ -87,7 +94,8 @@ func newRunner(origin *workspace, init bool) *runner {
 			}
 		}
 	}
-	text := example(t, "github-pages.yml", "${{ inputs.init }}", fmt.Sprintf(`"%v"`, init), "${{ secrets.RSAS_KEY }}", `"$(cat `+origin.path("k1.key")+`)"`)
+	text := example(t, "github-pages.yml", "${{ inputs.init }}", fmt.Sprintf(`"%v"`, init),
+		"${{ secrets.RSAS_KEY }}", `"$(cat `+origin.path("k1.key")+`)"`)
 	sitetest.Check(t, yaml.Unmarshal([]byte(text), &workflow))
 	r := &runner{workspace: &workspace{t, t.TempDir(), append(slices.Clip(origin.env), "GITHUB_REPOSITORY=someone/news")}}
 	r.sh(`git clone -q --depth 1 --branch main "file://` + origin.path("origin.git") + `" .`)
@@ -142,7 +150,8 @@ func TestGitHubPagesWorkflow(t *testing.T) {
 	expect(loser.run(all), "rejected")
 	expect(newRunner(origin, false).feed("Loser").run(all), "")
 
-	titles := tools.sh("git clone -q --branch gh-pages " + origin.path("origin.git") + ` site; test -f site/.nojekyll -a -f site/.well-known/rsas.json
+	titles := tools.sh("git clone -q --branch gh-pages " + origin.path("origin.git") + ` site
+		test -f site/.nojekyll -a -f site/.well-known/rsas.json
 		test ! -e site/go.mod; rsas-verify --pin k1.pub site | jq -r .title`)
 	if titles != "First\nWinner\nLoser\n" {
 		t.Errorf("the branch holds %q", titles)

@@ -24,21 +24,27 @@ func TestNginx(t *testing.T) {
 	root := "http://" + address + "/news/"
 
 	for path, want := range map[string]string{
-		"rsas/feed.json": "200 application/json", "rsas/archive/00001.json": "200 application/json", ".well-known/rsas.json": "200 application/json",
-		"rsas/": "200 text/html; charset=utf-8", "spec/RSAS-0.1.md": "200 text/markdown; charset=utf-8", "rsas/.feed.json.rsas-tmp": "404 text/html; charset=utf-8",
+		"rsas/feed.json":           "200 application/json",
+		"rsas/archive/00001.json":  "200 application/json",
+		".well-known/rsas.json":    "200 application/json",
+		"rsas/":                    "200 text/html; charset=utf-8",
+		"spec/RSAS-0.1.md":         "200 text/markdown; charset=utf-8",
+		"rsas/.feed.json.rsas-tmp": "404 text/html; charset=utf-8",
 	} {
 		resp, err := http.Get(root + path)
 		sitetest.Check(t, err)
 		_ = resp.Body.Close()
 		h := resp.Header
 		if got := fmt.Sprint(resp.StatusCode, " ", h.Get("Content-Type")); got != want || !resp.Uncompressed ||
-			h.Get("Access-Control-Allow-Origin") != "*" || h.Get("Cache-Control") != "no-cache" || resp.StatusCode == 200 && h.Get("ETag") == "" {
+			h.Get("Access-Control-Allow-Origin") != "*" || h.Get("Cache-Control") != "no-cache" ||
+			resp.StatusCode == 200 && h.Get("ETag") == "" {
 			t.Errorf("%s: %s, gzip %v, %v", path, got, resp.Uncompressed, h)
 		}
 	}
 
 	follow := "rsas-verify --pin k1.pub --state state --max-age 1h " + root
-	got := w.sh(follow + "; sleep 1; : > access.log; " + follow + "; sleep 1; " + items(150, 160) + pack + "; " + follow + "; sleep 0.1")
+	got := w.sh(follow + "; sleep 1; : > access.log; " + follow + "; sleep 1; " +
+		items(150, 160) + pack + "; " + follow + "; sleep 0.1")
 	if got != w.sh("rsas-verify --pin k1.pub --max-age 1h public") || lineCount(got) != 160 {
 		t.Errorf("followed %d records", lineCount(got))
 	}
@@ -57,7 +63,8 @@ func TestSystemdUnits(t *testing.T) {
 	service := example(t, "rsas-publish.service", "/usr/local/bin/rsas-publish", script, "/srv/rsas", w.dir)
 	w.write("rsas-publish.service", service)
 	w.write("rsas-publish.timer", example(t, "rsas-publish.timer"))
-	if r := w.expect("systemd-analyze verify ./rsas-publish.service ./rsas-publish.timer", 0, ""); strings.Contains(r.stderr, "rsas-publish") {
+	r := w.expect("systemd-analyze verify ./rsas-publish.service ./rsas-publish.timer", 0, "")
+	if strings.Contains(r.stderr, "rsas-publish") {
 		t.Error(r.stderr)
 	}
 	w.expect(regexp.MustCompile(`ExecStart=(.*)`).FindStringSubmatch(service)[1], 0, "appended 4 records")
@@ -69,13 +76,16 @@ func TestCrontabSpeaksOnlyOnFailure(t *testing.T) {
 	w.useExampleFeeds()
 	server := httptest.NewServer(http.FileServer(http.Dir(w.path("public"))))
 	defer server.Close()
-	jobs := regexp.MustCompile(`(?m)^\d+ \* \* \* \* (.*)`).FindAllStringSubmatch(example(t, "crontab", "/srv/rsas", w.dir, "https://example.org/news", server.URL), -1)
+	crontab := example(t, "crontab", "/srv/rsas", w.dir, "https://example.org/news", server.URL)
+	jobs := regexp.MustCompile(`(?m)^\d+ \* \* \* \* (.*)`).FindAllStringSubmatch(crontab, -1)
 	mail := func(job int) string { r := w.try(jobs[job][1]); return r.stdout + r.stderr }
 	if got := mail(0) + mail(1); got != "" || lineCount(w.sh("rsas-verify --pin k1.pub public")) != 4 {
 		t.Errorf("all is well, and yet: %s", got)
 	}
-	w.sh(`rm -r feeds watch; jq -c '.generated_at = "2020-01-01T00:00:00Z"' public/rsas/feed.json | rsas-sign --key k1.key > old; mv old public/rsas/feed.json`)
-	if failing, stale := mail(0), mail(1); !strings.Contains(failing, "no source's latest poll") || !strings.Contains(stale, "stale") {
+	w.sh(`rm -r feeds watch; jq -c '.generated_at = "2020-01-01T00:00:00Z"' public/rsas/feed.json |
+		rsas-sign --key k1.key > old; mv old public/rsas/feed.json`)
+	failing, stale := mail(0), mail(1)
+	if !strings.Contains(failing, "no source's latest poll") || !strings.Contains(stale, "stale") {
 		t.Errorf("alerts: %q, %q", failing, stale)
 	}
 }
@@ -97,10 +107,11 @@ func TestShards(t *testing.T) {
 	need(t, "parallel", "sshd", "ssh")
 	w, address := newPublication(t, ""), freeAddress(t)
 	sshd, _ := exec.LookPath("sshd")
-	w.write("sshd.conf", fmt.Sprintf("ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %[2]s.pub\nStrictModes no\nPidFile none\nSetEnv RSAS_CACHE=%s\n",
-		address, w.path("id"), w.path("remote-cache")))
+	w.write("sshd.conf", fmt.Sprintf("ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %[2]s.pub\n"+
+		"StrictModes no\nPidFile none\nSetEnv RSAS_CACHE=%s\n", address, w.path("id"), w.path("remote-cache")))
 	w.write("ssh", fmt.Sprintf("#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done; shift\necho >> %s/logins\n"+
-		"exec ssh -q -F none -i %[1]s/id -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null ssh://%s -- \"PATH=$PATH;\" \"$@\"\n", w.dir, address))
+		"exec ssh -q -F none -i %[1]s/id -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null "+
+		"ssh://%s -- \"PATH=$PATH;\" \"$@\"\n", w.dir, address))
 	w.sh(`chmod +x ssh; ssh-keygen -q -t ed25519 -N '' -f id; [ "$(id -u)" != 0 ] || mkdir -p /run/sshd`)
 	w.start(sshd+" -D -e -f sshd.conf", address)
 
@@ -114,14 +125,17 @@ func TestShards(t *testing.T) {
 	}
 	w.write("feeds.toml", registry)
 	w.sh(`cp -R public one; RSAS_CACHE=$PWD/one-cache rsas-publish feeds.toml one k1.key
-		HOME=$PWD PARALLEL_SSH=$PWD/ssh "$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public k1.key : a : b; test -s logins`)
+		HOME=$PWD PARALLEL_SSH=$PWD/ssh "$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public k1.key : a : b
+		test -s logins`)
 	describe := func(site string) string {
-		return w.sh(fmt.Sprintf(`rsas-verify --pin k1.pub --jq 'del(.observed_at, .sig)' %s; jq -c '.sources[] | del(.last_success_at)' %[1]s/rsas/sources.json`, site))
+		return w.sh(fmt.Sprintf(`rsas-verify --pin k1.pub --jq 'del(.observed_at, .sig)' %s
+			jq -c '.sources[] | del(.last_success_at)' %[1]s/rsas/sources.json`, site))
 	}
 	if one, four := describe("one"), describe("public"); one != four || lineCount(one) != 12*3+37 {
 		t.Errorf("one shard:\n%s\nfour:\n%s", one, four)
 	}
-	w.expect(`HOME=$PWD PARALLEL_SSH=false "$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public k1.key : down`, 1, "shard 2 on down failed")
+	w.expect(`HOME=$PWD PARALLEL_SSH=false "$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public k1.key : down`,
+		1, "shard 2 on down failed")
 	if describe("one") != describe("public") {
 		t.Error("a machine that was down changed the list of sources")
 	}
