@@ -1,147 +1,163 @@
 package cmd_test
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 )
 
-// bucket is rclone's S3 server, behind a proxy that watches and cuts off uploads.
-type bucket struct {
-	*workspace
-	mu        sync.Mutex
-	uploads   []string // "path cache-control"
-	allowance int      // uploads that may still succeed, or -1
-	refuseAll bool
-	site      string // where consumers read it
-}
-
-const deploy = "rsas-deploy public store:news/site"
-
-func newBucket(t *testing.T) *bucket {
-	need(t, "rclone")
-	b, address := &bucket{workspace: newPublication(t, "--page-size 110"), allowance: -1}, freeAddress(t)
-	b.env = append(b.env, "RCLONE_CONFIG=/dev/null", "AWS_CA_BUNDLE=")
-	b.sh("mkdir -p s3/news")
-	b.start("rclone serve s3 --dir-cache-time 0 --addr "+address+" s3", address)
-	s3 := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		b.mu.Lock()
-		path, isObject := strings.CutPrefix(r.URL.Path, "/news/site/")
-		isUpload := isObject && r.Method != http.MethodGet && r.Method != http.MethodHead
-		refuse := b.refuseAll || isUpload && b.allowance == 0
-		if isUpload && !refuse {
-			b.uploads, b.allowance = append(b.uploads, r.Method+" "+path+" "+r.Header.Get("Cache-Control")), b.allowance-1
-		}
-		b.mu.Unlock()
-		if refuse {
-			http.Error(w, "", http.StatusForbidden)
-			return
-		}
-		s3.ServeHTTP(w, r)
-	}))
-	t.Cleanup(proxy.Close)
-	b.site = "http://" + address + "/news/site/"
-	b.env = append(b.env, "RCLONE_CONFIG_STORE_TYPE=s3", "RCLONE_CONFIG_STORE_PROVIDER=Rclone", "RCLONE_CONFIG_STORE_ENDPOINT="+proxy.URL,
-		"RCLONE_RETRIES=1", "RCLONE_LOW_LEVEL_RETRIES=1", "RCLONE_TRANSFERS=1", "RCLONE_CHECKERS=1")
-	return b
-}
-
-// reset returns the uploads so far, and sets how many more may succeed.
-func (b *bucket) reset(allowance int) string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	uploads := strings.Join(b.uploads, "\n")
-	b.uploads, b.allowance = nil, allowance
-	return uploads
-}
-
 func TestDeployOrderAndHeaders(t *testing.T) {
 	t.Parallel()
-	b := newBucket(t)
-	b.sh(items(0, 120) + pack + "; echo private > public/notes.txt; " + deploy + "; echo theirs > s3/news/site/other.txt")
-	b.reset(-1)
+	b := newRemote(t, "s3")
+	b.sh(items(0, 120) + pack + "; echo private > public/notes.txt; " + deploy + "; echo theirs > " + stored + "/other.txt")
+	b.reset(nil)
 	b.sh(items(120, 340) + pack + "; " + deploy)
 	const forever = " public, max-age=31536000, immutable"
 	want := []string{
-		"PUT rsas/archive/00001.json" + forever, "PUT rsas/archive/00002.json" + forever, "PUT rsas/archive/00003.json no-cache",
-		"PUT rsas/index.html public, max-age=60", "PUT rsas/feed.json no-cache",
+		"PUT rsas/archive/00001.json" + forever, "PUT rsas/archive/00002.json" + forever,
+		"PUT rsas/archive/00003.json no-cache", "PUT rsas/index.html public, max-age=60", "PUT rsas/feed.json no-cache",
 	}
-	got := strings.Split(b.reset(-1), "\n")
-	if slices.Sort(got[:min(2, len(got))]); !slices.Equal(got, want) {
-		t.Errorf("uploads:\n%s", strings.Join(got, "\n"))
+	if got := b.reset(nil); !slices.Equal(strings.Split(got, "\n"), want) {
+		t.Errorf("uploads:\n%s", got)
 	}
-	if b.sh("find public -type f -exec touch {} +; " + deploy); b.reset(-1) != "" {
-		t.Error("an unchanged site was uploaded")
+	b.expect("find public -type f -exec touch {} +; "+deploy, 0, "read back 0 files")
+	if got := b.reset(nil); got != "" {
+		t.Errorf("an unchanged site was uploaded:\n%s", got)
 	}
-	if diff := b.try("diff -r public s3/news/site").stdout; diff != "Only in public: notes.txt\nOnly in s3/news/site: other.txt\n" {
+	diff := b.try("diff -r public " + stored).stdout
+	if diff != "Only in public: notes.txt\nOnly in "+stored+": other.txt\n" {
 		t.Error(diff)
 	}
 }
 
 func TestDeployInterrupted(t *testing.T) {
 	t.Parallel()
-	b := newBucket(t)
+	b := newRemote(t, "s3")
 	b.sh(items(0, 120) + pack + "; " + deploy + "; " + items(120, 340) + pack)
-	read := "rsas-verify -q --pin k1.pub " + b.site
-	for stopped := 0; ; stopped++ {
-		b.reset(1)
-		done := make(chan result)
-		go func() { done <- b.try(deploy) }()
-		during := b.try(read)
-		r := <-done
-		after := b.try(read)
-		for _, seen := range []result{during, after} {
-			if n := lineCount(seen.stdout); seen.status != 0 || n != 120 && n != 340 {
-				t.Fatalf("a consumer got %d records: %s", n, seen.stderr)
-			}
-		}
-		if r.status == 0 && stopped == 4 && lineCount(after.stdout) == 340 {
-			return
-		} else if !strings.Contains(r.stderr, "still valid") || stopped > 4 {
-			t.Fatalf("deploy %d: %+v", stopped, r)
+	for _, file := range []string{"00002.json", "feed.json"} {
+		b.reset(on("PUT", file, answer(http.StatusForbidden)))
+		b.expect(deploy, 1, file+", and the host still has its earlier head")
+		if n := b.count(); n != 120 {
+			t.Fatalf("stopped at %s, a consumer got %d records", file, n)
 		}
 	}
+	// Some stores that speak S3 take no conditions.
+	b.reset(func(w http.ResponseWriter, r *http.Request, server http.Handler) bool {
+		return r.Header.Get("If-Match") != "" && answer(http.StatusNotImplemented)(w, r, server)
+	})
+	b.sh(deploy + "; diff -r public " + stored)
 }
 
 func TestDeployRefusals(t *testing.T) {
 	t.Parallel()
-	b := newBucket(t)
-	b.sh(items(0, 5) + pack + "; cp -R public old; " + items(5, 120) + pack + "; cp -R public live; " + deploy)
-	use := func(site string) string { return "rm -r public cache; cp -R " + site + " public; " }
-	refused := func(script, message string) {
+	b := newRemote(t, "s3")
+	b.sh(items(0, 5) + pack + "; cp -R public old; " + items(5, 120) + pack + "; " + deploy)
+	refused := func(script string, f fault, message string) {
 		t.Helper()
-		b.reset(-1)
-		if b.expect(script+deploy, 1, message); b.reset(-1) != "" {
-			t.Errorf("%s: something was uploaded", script)
+		b.reset(f)
+		b.expect(script, 1, message)
+		if changes := b.reset(nil); changes != "" {
+			t.Errorf("%s:\n%s", script, changes)
 		}
 	}
-	refused(use("old"), "does not extend")
-	refused(items(500, 800)+pack+"; ", "history was rewritten")
-	refused(use("live")+"mkdir cache; rm public/rsas/archive/00000.json; ", "00000.json is missing")
-	refused("rm -r public; rsas-sign --new-key k9.key; rsas-pack --init --site public --key k9.key; ", "not a head of this publication")
-
-	// Another machine froze page 1 and was cut off before its head.
-	b.reset(1)
-	b.expect(use("live")+items(120, 230)+pack+"; "+deploy, 1, "interrupted")
-	refused(use("live")+items(900, 901)+pack+"; ", "has records in rsas/archive/00001.json")
-
-	b.mu.Lock()
-	b.refuseAll = true
-	b.mu.Unlock()
-	refused("", "cannot list")
+	refused("rsas-deploy old store:news/site", nil, "does not extend")
+	refused("rsas-deploy public store:nwes/site", nil, `the bucket "nwes" does not exist`)
+	refused("rsas-deploy public store:", nil, "names no bucket")
+	refused(deploy, answer(http.StatusForbidden), "cannot list")
+	refused(deploy, on("GET", "feed.json", answer(http.StatusForbidden)), "cannot read")
+	refused(deploy, on("HEAD", "feed.json", answer(http.StatusNotFound)), "lists one thing")
+	refused("rm public/rsas/archive/00000.json; "+deploy, nil, "00000.json is missing")
+	refused("rsas-deploy nowhere store:news/site", nil, "not a site")
+	r := b.expect("rsas-deploy old store,session_token=hush:nwes", 1, "does not exist")
+	if strings.Contains(r.stderr, "hush") {
+		t.Error(r.stderr)
+	}
 }
 
-func TestDeployNeverReplacesAFrozenPage(t *testing.T) {
+func TestDeployToADirectory(t *testing.T) {
 	t.Parallel()
 	need(t, "rclone")
 	w := newPublication(t, "--page-size 2")
-	w.sh(items(0, 5) + pack + "; rsas-deploy public 'a copy'; diff -r public 'a copy'; echo other > 'a copy/rsas/archive/00000.json'")
-	w.expect(items(5, 6)+pack+"; rsas-deploy public 'a copy'", 1, "immutable")
-	w.sh("grep -x other 'a copy/rsas/archive/00000.json'")
+	const page, same = "rsas/archive/00000.json", "; diff -r public 'a copy'"
+	w.sh(items(0, 5) + pack + "; mv public/" + page + ` moved; ln -s "$PWD/moved" public/` + page)
+	w.sh("rsas-deploy public 'a copy'; test ! -L 'a copy/" + page + "'" + same)
+	damage := "sed s/Item/Itex/ moved > 'a copy/" + page + "'; "
+	w.expect(damage+"rsas-deploy public 'a copy'"+same, 0, "warning: replaced "+page)
+	w.expect(damage+"touch -r moved 'a copy/"+page+"'; rsas-deploy --check-all public 'a copy/'"+same, 0, "replaced")
+}
+
+func TestDeployToWebDAV(t *testing.T) {
+	t.Parallel()
+	b := newRemote(t, "webdav")
+	const same = "; diff -r public " + stored
+	b.sh(items(0, 1) + pack + "; " + deploy + same)
+	// The new title makes files of the same size.
+	b.sh(`echo '{"type":"heartbeat"}' | rsas-pack --site public --key k1.key --title "RSAS publicatiom"; ` + deploy + same)
+
+	b.sh(items(1, 2) + pack)
+	b.reset(on("PUT", "feed.json", answer(http.StatusServiceUnavailable)))
+	b.env = append(b.env, "RCLONE_LOW_LEVEL_RETRIES=1") // each costs a second
+	b.expect(deploy, 1, "still has its earlier head")
+	if n := b.count(); n != 1 {
+		t.Errorf("after a failed PUT, a consumer got %d records", n)
+	}
+	b.reset(on("MOVE", "feed.json", answer(http.StatusServiceUnavailable)))
+	b.expect(deploy, 1, "still has its earlier head")
+	if n := b.count(); n != 1 {
+		t.Errorf("after a failed MOVE, a consumer got %d records", n)
+	}
+	b.reset(on("PUT", "feed.json", once(answer(http.StatusServiceUnavailable))))
+	b.sh(deploy + same)
+}
+
+func TestDeployReadsBack(t *testing.T) {
+	t.Parallel()
+	b := newRemote(t, "webdav")
+	mangle := func(_ http.ResponseWriter, r *http.Request, _ http.Handler) bool {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(bytes.Replace(body, []byte("Item"), []byte("Itex"), 1)))
+		return false
+	}
+	b.reset(on("PUT", "00000.json", mangle))
+	b.expect(items(0, 1)+pack+"; "+deploy, 1, "the host has no head, so consumers cannot read it: the file does not read")
+	b.reset(nil)
+	b.sh(deploy)
+
+	b.reset(on("PUT", "feed.json", mangle))
+	b.expect(items(1, 2)+pack+"; "+deploy, 1, "still has its earlier head")
+	// The head is moved into place, but the answer is lost.
+	b.reset(on("MOVE", "feed.json", func(w http.ResponseWriter, r *http.Request, server http.Handler) bool {
+		server.ServeHTTP(httptest.NewRecorder(), r)
+		return answer(http.StatusBadGateway)(w, r, server)
+	}))
+	b.sh(deploy + "; diff -r public " + stored)
+	if changes := b.reset(nil); strings.Contains(changes, " rsas/feed.json") {
+		t.Errorf("the live head was written in place:\n%s", changes)
+	}
+}
+
+// TestDeployRace has another machine deploy a fork while the first upload is on its way.
+func TestDeployRace(t *testing.T) {
+	for _, kind := range []string{"s3", "webdav"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			b := newRemote(t, kind)
+			b.sh(items(0, 1) + pack + "; " + deploy + "; mkdir other; cp -R public k1.key other; " + items(1, 2) + pack)
+			b.sh("cd other; export RSAS_CACHE=$PWD/cache; " + strings.Replace(items(7, 9), "Item", "Fork", 1) + pack)
+			var started atomic.Bool
+			b.reset(on("PUT", "00000.json", func(http.ResponseWriter, *http.Request, http.Handler) bool {
+				if !started.Swap(true) {
+					b.try("cd other; " + deploy)
+				}
+				return false
+			}))
+			b.expect(deploy, 1, "changed during the upload")
+			b.sh("diff -r other/public " + stored)
+		})
+	}
 }
