@@ -32,6 +32,8 @@ type budget struct {
 }
 
 type reply struct {
+	// KeptAll stands for a Kept that is the same as the request's Items.
+	KeptAll bool
 	Kept    []byte
 	Dropped int
 	Left    budget
@@ -54,18 +56,23 @@ func Apply(
 	}
 	w := <-workers
 	defer func() { workers <- w }()
-	for len(items) > 0 {
-		_, rest, _ := bytes.Cut(items[min(requestSize, len(items)):], []byte("\n"))
-		end := len(items) - len(rest)
-		ask.Items, items = items[:end], items[end:]
+	var parts [][]byte
+	unchanged := true
+	for rest := items; len(rest) > 0; {
+		_, after, _ := bytes.Cut(rest[min(requestSize, len(rest)):], []byte("\n"))
+		ask.Items, rest = rest[:len(rest)-len(after)], after
 		answer, err := w.call(&ask, allowed)
 		if err != nil {
 			return nil, 0, err
 		}
-		if kept == nil { // with room for the rest, at the same rate
-			kept = make([]byte, 0, len(answer.Kept)+min(len(items), len(answer.Kept)*(len(items)/end+1)))
+		if answer.KeptAll {
+			answer.Kept = ask.Items
 		}
-		kept, dropped, ask.Left = append(kept, answer.Kept...), dropped+answer.Dropped, answer.Left
+		parts, dropped, ask.Left = append(parts, answer.Kept), dropped+answer.Dropped, answer.Left
+		unchanged = unchanged && answer.KeptAll
 	}
-	return kept, dropped, nil
+	if unchanged {
+		return items, 0, nil
+	}
+	return bytes.Join(parts, nil), dropped, nil
 }

@@ -85,6 +85,9 @@ func TestFeedOfSeveralRequests(t *testing.T) {
 }
 
 func TestRunawayFailsAlone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("filling memory takes some seconds")
+	}
 	var others sync.WaitGroup
 	stop := make(chan struct{})
 	others.Go(func() {

@@ -55,7 +55,8 @@ func (w *worker) start() error {
 	cmd := exec.Command(self)
 	// It gets no secret or key, only the time zone.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "TZ=") })
-	cmd.Env = append(cmd.Env, workerVariable+"=1", "GOMAXPROCS=2", "GOTRACEBACK=none")
+	cmd.Env = append(cmd.Env, workerVariable+"=1", "GOMAXPROCS=2", "GOTRACEBACK=none",
+		"MALLOC_ARENA_MAX=1") // in a build with cgo, each thread would take 64 MiB of its addresses
 	cmd.Stderr = &w.stderr
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
@@ -109,10 +110,8 @@ func (w *worker) explainEnd(allowed time.Duration) error {
 	switch {
 	case state.ExitCode() == exitTime:
 		return fmt.Errorf("jq ran past its time limit of %s", allowed)
-	case state.ExitCode() == exitMemory:
-		return fmt.Errorf("jq went past its memory limit of %d MiB", maxMemory>>20)
-	case strings.Contains(said, "memory"):
-		return errors.New("jq asked for more memory than the system gives")
+	case state.ExitCode() == exitMemory, strings.Contains(said, "memory"):
+		return fmt.Errorf("jq ran out of memory; the limit is %d MiB", maxMemory>>20)
 	}
 	said, _, _ = strings.Cut(said, "\n")
 	return fmt.Errorf("the process for jq ended with %s: %.200q", state, said)

@@ -39,18 +39,21 @@ func init() {
 
 // serve answers requests until there are no more.
 func serve() {
+	limitAddresses()
 	debug.SetGCPercent(300)
 	debug.SetMemoryLimit(maxMemory / 2)
 	requests, replies := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout)
 	compiled := map[program]*jq.Program{}
+	var j job
+	var items []byte
 	for {
-		var ask request
+		ask := request{Items: items[:0]}
 		if requests.Decode(&ask) != nil {
 			os.Exit(0)
 		}
 		began, done := time.Now(), make(chan struct{})
 		go watch(began.Add(ask.Left.Time), done)
-		j := job{origin: ask.Origin, left: ask.Left}
+		items, j.origin, j.left, j.kept = ask.Items, ask.Origin, ask.Left, j.kept[:0]
 		answer, err := j.run(&ask, compiled)
 		done <- struct{}{}
 		if err != nil {
@@ -64,8 +67,7 @@ func serve() {
 	}
 }
 
-// watch ends the process at a limit. A huge allocation counts before its pages
-// are touched, so little of it has become real by then.
+// watch ends the process at a limit.
 func watch(deadline time.Time, done <-chan struct{}) {
 	for {
 		select {
@@ -90,11 +92,12 @@ func checkMemory() uint64 {
 	return sample[0].Value.Uint64()
 }
 
-// job is the work on one request.
+// job is the work on one request. Its buffers serve the next.
 type job struct {
 	origin []byte
 	left   budget
 	kept   []byte
+	joined []byte
 }
 
 func (j *job) run(ask *request, compiled map[program]*jq.Program) (answer reply, err error) {
@@ -108,7 +111,6 @@ func (j *job) run(ask *request, compiled map[program]*jq.Program) (answer reply,
 		}
 		programs = append(programs, compiled[p])
 	}
-	j.kept = make([]byte, 0, len(ask.Items))
 	for line := range bytes.Lines(ask.Items) {
 		before := len(j.kept)
 		if err := j.pass(programs, line, nil); err != nil {
@@ -118,7 +120,10 @@ func (j *job) run(ask *request, compiled map[program]*jq.Program) (answer reply,
 			answer.Dropped++
 		}
 	}
-	answer.Kept, answer.Left = j.kept, j.left
+	answer.Left, answer.KeptAll = j.left, bytes.Equal(j.kept, ask.Items)
+	if !answer.KeptAll {
+		answer.Kept = j.kept
+	}
 	return answer, nil
 }
 
@@ -132,7 +137,8 @@ func (j *job) pass(programs []*jq.Program, line []byte, input map[string]any) er
 		return nil
 	}
 	if input == nil {
-		if err := json.Unmarshal(item.Join(nil, j.origin, line), &input); err != nil {
+		j.joined = item.Join(j.joined[:0], j.origin, line)
+		if err := json.Unmarshal(j.joined, &input); err != nil {
 			return err
 		}
 	}
