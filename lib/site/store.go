@@ -26,6 +26,10 @@ var (
 	ErrDamaged  = errors.New("damaged")
 )
 
+// ErrCrowded is the cause of a [Store]'s failure to get a file in time while it
+// was getting others. A walk then goes on with one page at a time.
+var ErrCrowded = errors.New("the link is crowded")
+
 // Store gives the files of a site. It is used from several goroutines.
 type Store interface {
 	// Open gets a file by its path within the site. It need not read more

@@ -3,7 +3,9 @@ package site
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"runtime"
+	"sync"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/ordered"
@@ -54,7 +56,8 @@ type Route struct {
 // that each follows the one before and agrees with the head, and calls visit.
 //
 // Nothing that visit sees is proven until Walk has returned nil: only then
-// have the pages been hashed into the head's chain.
+// have the pages been hashed into the head's chain. However it ends, it leaves
+// no file open and no call to the store under way.
 func Walk[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) error) error {
 	return walk(r, signedBy(r.Ring), work, visit)
 }
@@ -66,37 +69,44 @@ func WalkUnverified[T any](r Route, work func(*Page) (T, error), visit func(*Pag
 }
 
 func walk[T any](r Route, decode decoder, work func(*Page) (T, error), visit func(*Page, T) error) error {
+	err := walkAhead(&r, openAhead, decode, work, visit)
+	if errors.Is(err, ErrCrowded) {
+		err = walkAhead(&r, 1, decode, work, visit)
+	}
+	return err
+}
+
+// walkAhead opens up to ahead pages at once, and moves r.From past each that it has visited.
+func walkAhead[T any](r *Route, ahead int, decode decoder, work func(*Page) (T, error),
+	visit func(*Page, T) error) error {
+	files := openFiles{store: r.Store}
+	defer files.close()
+	first := r.From.Page
 	type step struct {
 		number int64
-		file   File
+		size   int64
 		page   *Page
 		value  T
 		err    error
 	}
 	numbers := func(yield func(int64) bool) {
-		for n := r.From.Page; n <= r.Last; n++ {
+		for n := first; n <= r.Last; n++ {
 			if !yield(n) {
 				return
 			}
 		}
 	}
 	// Opening runs well ahead, to hide latency. Parsing is bounded by bytes.
-	opened := ordered.Map(numbers, openAhead, func(n int64) step {
-		f, err := r.Store.Open(wire.PagePath(n), wire.MaxPageBytes)
-		return step{number: n, file: f, err: err}
+	opened := ordered.Map(numbers, ahead, func(n int64) step {
+		size, err := files.open(n)
+		return step{number: n, size: size, err: err}
 	})
-	weight := func(s step) int64 {
-		if s.err != nil {
-			return pageWeight
-		}
-		return max(s.file.Size(), pageWeight)
-	}
+	weight := func(s step) int64 { return max(s.size, pageWeight) }
 	budget := int64(min(2*runtime.GOMAXPROCS(0)+1, 16) * pageWeight)
 
-	at := r.From
 	for s := range ordered.Weighted(opened, budget, weight, func(s step) step {
 		if s.err == nil {
-			s.page, s.err = r.read(s.file, decode)
+			s.page, s.err = r.read(files.take(s.number), decode)
 		}
 		if s.err == nil {
 			s.value, s.err = work(s.page)
@@ -104,7 +114,7 @@ func walk[T any](r Route, decode decoder, work func(*Page) (T, error), visit fun
 		return s
 	}) {
 		if s.err == nil {
-			s.err = r.check(at, s.page)
+			s.err = r.check(r.From, s.page)
 		}
 		if s.err != nil {
 			return &PageError{s.number, s.err}
@@ -112,7 +122,8 @@ func walk[T any](r Route, decode decoder, work func(*Page) (T, error), visit fun
 		if err := visit(s.page, s.value); err != nil {
 			return err
 		}
-		at = s.page.Next()
+		at := s.page.Next()
+		r.From = at
 		if !s.page.Frozen && (s.number < r.Last || at.Position < r.Head.Count()) {
 			return &PageError{s.number, diag.Unavailable.Errorf("an old copy, which ends at position %d of %d", at.Position,
 				r.Head.Count())}
@@ -121,7 +132,45 @@ func walk[T any](r Route, decode decoder, work func(*Page) (T, error), visit fun
 	return nil
 }
 
-func (r Route) read(f File, decode decoder) (*Page, error) {
+// openFiles holds the pages that a walk has opened and not yet read.
+type openFiles struct {
+	store   Store
+	files   sync.Map     // by number
+	opening sync.RWMutex // each open holds it for reading
+	closed  bool
+}
+
+func (o *openFiles) open(page int64) (size int64, err error) {
+	o.opening.RLock()
+	defer o.opening.RUnlock()
+	if o.closed {
+		return 0, fs.ErrClosed
+	}
+	f, err := o.store.Open(wire.PagePath(page), wire.MaxPageBytes)
+	if err != nil {
+		return 0, err
+	}
+	o.files.Store(page, f)
+	return f.Size(), nil
+}
+
+// take returns an open page, for the caller to close.
+func (o *openFiles) take(page int64) File {
+	f, _ := o.files.LoadAndDelete(page)
+	return f.(File)
+}
+
+// close waits for the pages that are being opened, and closes all that were not taken.
+func (o *openFiles) close() {
+	o.opening.Lock()
+	defer o.opening.Unlock()
+	o.closed = true
+	for _, f := range o.files.Range {
+		_ = f.(File).Close()
+	}
+}
+
+func (r *Route) read(f File, decode decoder) (*Page, error) {
 	raw, err := load(f, wire.MaxPageBytes)
 	if err != nil {
 		return nil, err
@@ -137,7 +186,7 @@ func (r Route) read(f File, decode decoder) (*Page, error) {
 	return &Page{p, d}, err
 }
 
-func (r Route) check(at Mark, p *Page) error {
+func (r *Route) check(at Mark, p *Page) error {
 	count, last := r.Head.Count(), r.Head.LastPage
 	switch {
 	case p.Number != at.Page:
