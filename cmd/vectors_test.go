@@ -42,11 +42,12 @@ func runVectors(t *testing.T, readSite, readDocument string) {
 			}
 			files["pins"] = strings.Join(v.Pins, "\n") + "\n"
 			sitetest.WriteFiles(t, w.dir, files)
+			const anyAge = "MAX_AGE=3000000000"
 			if !v.JudgeAge {
-				w.env = append(w.env, "MAX_AGE=3000000000")
+				w.env = append(w.env, anyAge)
 			}
 			if files["earlier/rsas/feed.json"] != "" {
-				w.sh(fmt.Sprintf(readSite, "earlier"))
+				w.sh("export " + anyAge + "; " + fmt.Sprintf(readSite, "earlier"))
 			}
 			command := fmt.Sprintf(readSite, "site")
 			if files["document.json"] != "" {
@@ -58,6 +59,13 @@ func runVectors(t *testing.T, readSite, readDocument string) {
 			got := w.try(command)
 			if got.status == 2 && strings.Contains(got.stderr, "small order") {
 				got.status = 1 // to rsas-verify, a bad pin is bad usage
+			}
+			if v.Result == "stale" && v.Records > 0 { // a run that prints records only warns
+				if got.status != 0 || !strings.Contains(got.stderr, "stale") {
+					t.Errorf("the first run: %+v", got)
+				}
+				next := w.try(command)
+				got.status, got.stdout = next.status, got.stdout+next.stdout
 			}
 			if got.status != statusOf[v.Result] || lineCount(got.stdout) != v.Records {
 				t.Errorf("exit %d with %d records, want %s with %d\n%s", got.status, lineCount(got.stdout), v.Result, v.Records,
@@ -117,6 +125,22 @@ func TestOutputFitsSchemas(t *testing.T) {
 	} {
 		if err := validate(kind, w.path("public/"+file)); err != nil {
 			t.Errorf("%s: %v", file, err)
+		}
+	}
+	for _, name := range []string{"discovery-minimal", "discovery-full", "sources-full"} {
+		kind, _, _ := strings.Cut(name, "-")
+		path := filepath.Join(repo, "spec/vectors", "document-"+name, "document.json")
+		if err := validate(kind, path); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	for member, kind := range map[string]string{
+		"url": "discovery", "description": "discovery", "contact": "discovery", "last_item_at": "sources",
+	} {
+		full := readFile(t, repo, "spec/vectors", "document-"+kind+"-full", "document.json")
+		w.write("wrong.json", strings.Replace(full, `"`+member+`":`, `"`+member+`":7,"was":`, 1))
+		if validate(kind, w.path("wrong.json")) == nil {
+			t.Errorf("the schemas accept a number as %s", member)
 		}
 	}
 	for _, name := range []string{"record-without-id", "withdrawal-with-text", "base64-trailing-bits", "link-not-http",

@@ -1,7 +1,8 @@
 // A complete RSAS 0.1 consumer for Node 20, with no packages. V1 to V25 are the rules of spec/RSAS-0.1.md.
 //   [MAX_AGE=seconds] node consumer.mjs PIN_FILE SITE [STATE_FILE]
 // Prints the records of SITE (a directory or URL), oldest first; with STATE_FILE, only those not printed before.
-// Exits 0 verified, 1 invalid, 3 stale (records still printed), 4 temporary failure, 5 history rewritten.
+// Exits 0 verified, 1 invalid, 3 stale, 4 temporary failure, 5 history rewritten. A run that prints records and moves
+// STATE_FILE past them only warns of a stale head. They count as delivered once written, so send them to a file.
 // It polls once: waiting a cadence between runs, ETags and Retry-After are left to the caller.
 import { isUtf8 } from 'node:buffer';
 import { createHash, createPublicKey, verify } from 'node:crypto';
@@ -166,6 +167,7 @@ async function poll(pins) {
   const retired = [...new Set([...state.retired, ...former.map(k => k.key)])];
   state = { head, wasAhead: isAhead(head), chains: [...chains], retired, resume: pages.resume };
   if (stateFile) save(stateFile, state);
+  if (stateFile && count > from) process.exitCode = 0;
 }
 
 const problems = [];
@@ -185,6 +187,6 @@ try {
 }
 if (state.head && isStale(state.head)) { // V25: even if no head was fetched on this run
   problems.push(`stale: the head is dated ${state.head.generated_at}`);
-  process.exitCode ??= STALE;
+  if ((process.exitCode ?? TEMPORARY) === TEMPORARY) process.exitCode = STALE;
 }
 if (problems.length) console.error(problems.join('; '));

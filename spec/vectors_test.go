@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"flag"
 	"maps"
+	"math"
 	"math/big"
 	"os"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/sitetest"
+	"github.com/rsas-feed/rsas/lib/wire"
 	"github.com/rsas-feed/rsas/spec"
 )
 
@@ -57,6 +59,7 @@ func (all *vectors) bad(rule, name string, site files) *vector {
 }
 
 func (v *vector) pin(lines ...string) *vector { v.Pins = lines; return v }
+func (v *vector) judgeAge() *vector           { v.JudgeAge = true; return v }
 func (v *vector) after(earlier files)         { v.earlier = earlier }
 
 // one is a site whose only record has these changes.
@@ -83,8 +86,17 @@ func (all *vectors) values() {
 	replacement := small(record(k1, 0, doc{"title": "\ufffd"}))
 	all.bad("V1", "invalid-utf8", replacement.edited(headFile, "\ufffd", "\xff"))
 	all.bad("V1", "lone-surrogate", replacement.edited(headFile, "\ufffd", `\ud800`))
-	all.bad("V1", "number-overflow", small(record(k1, 0, doc{"x": 1.7976931348623157e308})).
-		edited(headFile, "1.7976931348623157e+308", "1e999"))
+	const largest = "1.7976931348623157e+308"
+	huge := small(record(k1, 0, doc{"x": math.MaxFloat64}))
+	all.good("V1", "number-largest", 1, huge.files())
+	all.good("V1", "number-largest-respelled", 1, huge.edited(headFile, largest, "1.7976931348623157e308"))
+	all.good("V1", "number-rounds-to-largest", 1, huge.edited(headFile, largest, "1.7976931348623158e308"))
+	all.bad("V1", "number-overflow", huge.edited(headFile, largest, "1e999"))
+	all.bad("V1", "number-overflow-longer-exponent", huge.edited(headFile, largest, largest+"0"))
+	all.bad("V1", "number-overflow-by-rounding", huge.edited(headFile, largest, "1.7976931348623159e308"))
+	all.bad("V1", "number-overflow-negative",
+		small(record(k1, 0, doc{"x": -math.MaxFloat64})).edited(headFile, largest, largest+"0"))
+	all.good("V1", "number-overflow-in-a-string", 1, one(doc{"title": largest + "0 1e999"}))
 	all.bad("V1", "not-an-object", s.files(headFile, "["+s.files()[headFile]+"]"))
 
 	all.bad("V2", "duplicate-name", s.edited(headFile, `"count":4`, `"count":3,"count":4`))
@@ -179,6 +191,22 @@ func (all *vectors) signatures() {
 	all.good("V6", "document-sources", 1, nil).document = sources
 	all.bad("V6", "document-sources-edited", nil).document = strings.Replace(sources, "failing", "ok", 1)
 	all.bad("V6", "document-by-stranger", nil).document = text(stranger, discovery)
+
+	described := text(k1, with(discovery,
+		doc{"url": "https://example.org/news/", "description": "Harbour news", "contact": "mailto:desk@example.org"}))
+	listed := text(k1, doc{"rsas": "0.1", "type": "sources", "generated_at": signedAt, "sources": []doc{
+		{
+			"id": "s", "status": "ok", "name": "Harbour", "feed_url": "https://example.org/feed", "tags": []string{"sea"},
+			"last_success_at": signedAt, "last_gap_at": "2025-11-01T00:00:00Z", "last_item_at": "2026-01-01T00:00:00Z",
+		},
+		{"id": "t", "status": "gone"},
+	}})
+	all.good("V4", "document-discovery-minimal", 1, nil).
+		document = text(k1, with(discovery, doc{"title": nil, "spec": nil}))
+	all.good("V4", "document-discovery-full", 1, nil).document = described
+	all.good("V4", "document-sources-full", 1, nil).document = listed
+	all.good("V4", "with-discovery-and-sources", 4,
+		s.files(".well-known/rsas.json", described, "rsas/sources.json", listed))
 }
 
 func (all *vectors) archives() {
@@ -284,8 +312,16 @@ func (all *vectors) following() {
 	all.add("V24", "rewritten-and-shortened", "rewritten", 0, small(forkedAt(1, 2)...).files()).after(s.files())
 	all.add("V24", "rewritten-beyond-the-head", "rewritten", 0, large(forkedAt(1, 165)).files()).
 		after(large(long.all[:2]).files())
-	all.add("V25", "stale", "stale", 4, s.files()).JudgeAge = true
-	all.add("V25", "dated-ahead", "stale", 4, s.withHead(doc{"generated_at": "2200-01-01T00:00:00Z"})).JudgeAge = true
+	all.add("V25", "stale", "stale", 4, s.files()).judgeAge()
+	all.add("V25", "dated-ahead", "stale", 4, s.withHead(doc{"generated_at": "2200-01-01T00:00:00Z"})).judgeAge()
+
+	vanished := s.files(headFile, "<html>This domain is for sale</html>\n")
+	all.add("V23", "vanished-while-held-head-is-fresh", "unavailable", 0, vanished).after(s.files())
+	all.add("V25", "vanished-with-no-held-head", "unavailable", 0, vanished).judgeAge()
+	all.add("V25", "vanished-and-held-head-is-stale", "stale", 0, vanished).judgeAge().after(s.files())
+	all.add("V25", "page-missing-and-held-head-is-stale", "stale", 0, long.files(pageFile(0), "-")).judgeAge().
+		after(large(long.all[:2]).files())
+	all.add("V24", "rewritten-and-stale", "rewritten", 0, small(forkedAt(3, 4)...).files()).judgeAge().after(s.files())
 }
 
 func generate() (all vectors) {
@@ -334,6 +370,26 @@ func TestEveryRuleHasAVectorThatFails(t *testing.T) {
 	for _, rule := range rules {
 		if !slices.ContainsFunc(all, func(v *vector) bool { return v.Rule == rule[1] && v.Result != "valid" }) {
 			t.Errorf("no vector breaks %s", rule[1])
+		}
+	}
+}
+
+// TestDocumentsParse holds the parser to the members that the specification requires, and no more.
+func TestDocumentsParse(t *testing.T) {
+	for _, v := range generate() {
+		if v.document == "" || v.Result != "valid" {
+			continue
+		}
+		o, err := wire.ParseObject([]byte(v.document))
+		sitetest.Check(t, err)
+		switch o.Text("type") {
+		case wire.TypeDiscovery:
+			_, err = wire.ParseDiscovery(o)
+		case wire.TypeSources:
+			_, err = wire.ParseSources(o)
+		}
+		if err != nil {
+			t.Errorf("%s: %v", v.Name, err)
 		}
 	}
 }

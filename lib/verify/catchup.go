@@ -4,28 +4,28 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// catchUp gathers the output for the records from one position to a head's count.
+// catchUp reads the pages that lead to a run's head.
 type catchUp struct {
 	*run
-	head    *site.Head
 	earlier []earlierHead
-	from    int64
 	// need is the earliest position that must be hashed into the head's chain.
 	need int64
-
-	batch *spool.Buffer
-	// nextPage is no later than the page that will hold the next new record.
-	nextPage int64
+	// start is the first page to read.
+	start int64
 }
 
 // errTooLate means that the first page read starts after the position needed.
 var errTooLate = errors.New("started too late")
+
+// forkError means that the pages lead to the head, but not through an earlier one.
+type forkError struct{ earlier earlierHead }
+
+func (forkError) Error() string { return "the pages contradict an earlier head" }
 
 func (r *run) keptPages() site.Dir {
 	if r.State == "" || r.site.web == nil {
@@ -34,54 +34,57 @@ func (r *run) keptPages() site.Dir {
 	return site.Dir(filepath.Join(r.State, "downloads"))
 }
 
-func (c *catchUp) gather() error {
-	c.need, c.nextPage = c.from, max(c.head.LastPage, c.state.Page)
-	for _, a := range c.earlier {
-		c.need = min(c.need, a.Count())
+// catchUp fills r.records from r.from to the head's count, and checks the
+// pages against those earlier heads that the head's own records do not reach.
+func (r *run) catchUp(earlier []earlierHead) error {
+	c := &catchUp{run: r, earlier: earlier, need: r.from}
+	for _, e := range earlier {
+		c.need = min(c.need, e.Count())
 	}
+	r.nextPage = max(r.head.LastPage, r.state.Page)
 	// The head's own records are enough, except for an audit: a first reading
 	// from the start, or any reading of a directory without a state.
-	if !c.mirror.needs(c.head) && c.need >= c.head.First && (c.held != nil || c.site.web != nil && c.need > 0) {
-		c.batch = spool.New(batchMemory)
-		return c.addFromHead(c.from)
+	if !r.mirror.needs(r.head) && c.need >= r.head.First && (r.held != nil || r.site.web != nil && c.need > 0) {
+		r.records = spool.New(spoolMemory)
+		return c.add(r.head.Span)
 	}
 
-	var copies []site.Dir
-	if kept := c.keptPages(); kept != "" {
-		copies = append(copies, kept)
+	store := &pageStore{Store: r.site, keep: r.keptPages(), distrusted: map[string]bool{}}
+	if store.keep != "" {
+		store.copies = append(store.copies, store.keep)
 	}
-	if c.mirror != nil {
-		copies = append(copies, c.mirror.dir)
+	if r.mirror != nil {
+		store.copies = append(store.copies, r.mirror.dir)
+		store.unchanged = r.mirror.unchangedPage(r.head)
 	}
-	distrusted := map[string]bool{}
-	for start := c.firstPage(); ; {
-		store := &pageStore{Store: c.site, keep: c.keptPages(), copies: copies, distrusted: distrusted}
-		err := c.walk(store, &start)
-		store.close()
+	c.start = c.firstPage()
+	for {
+		store.copied.Clear()
+		err := c.walk(store)
 		failed, onPage := errors.AsType[*site.PageError](err)
 		switch {
-		case err == nil:
-			return nil
+		case err == nil || r.ctx.Err() != nil:
+			return err
 		case errors.Is(err, errTooLate):
 			continue
-		case onPage && diag.StatusOf(err) == diag.Unavailable:
+		case onPage && errors.Is(err, ErrUnavailable):
 			// Only this page can be at fault: it was cut short. The other copies stay.
 			path := wire.PagePath(failed.Page)
 			store.forget(path)
 			if !store.usedCopy(path) {
 				return err
 			}
-			distrusted[path] = true
+			store.distrusted[path] = true
 		default:
 			// Any copy may be at fault. Judge the site only by what it serves now.
 			store.forget("")
 			if !store.usedCopy("") {
 				return err
 			}
-			copies = nil
+			store.copies = nil
 		}
-		if c.mirror != nil {
-			c.mirror.suspect = true
+		if r.mirror != nil {
+			r.mirror.suspect = true
 		}
 	}
 }
@@ -101,56 +104,71 @@ func (c *catchUp) firstPage() int64 {
 	return min(page, c.head.LastPage)
 }
 
-// walk fills the batch from page *start on. If that is too late, it lowers it.
-func (c *catchUp) walk(store site.Store, start *int64) error {
-	if c.batch != nil {
-		_ = c.batch.Close()
-	}
-	c.batch = spool.New(batchMemory)
+// walk fills the records afresh, from page c.start on. If that is too late, it lowers it.
+func (c *catchUp) walk(store *pageStore) error {
+	c.discardRecords()
+	c.records = spool.New(spoolMemory)
 	c.mirror.discard()
-	route := site.Route{Store: store, Head: c.head, From: site.Anywhere(*start), Last: c.head.LastPage,
-		Ring: c.head.Ring(c.Pins), Audit: true}
+	count := c.head.Count()
+	route := site.Route{
+		Store: store, Head: c.head, From: site.Anywhere(c.start), Last: c.head.LastPage,
+		Ring: c.head.Ring(c.pins), Audit: true,
+	}
 	reached := c.need
-	var fork *earlierHead
+	var fork error
 	forkProven := false
-	err := site.Walk(route, func(p *site.Page) ([]byte, error) {
-		return c.format(p.Cut(c.from, c.head.Count()))
-	}, func(p *site.Page, text []byte) error {
-		if p.Number == *start && p.First > c.need {
-			*start = min(*start-1, int64(float64(*start)*float64(c.need)/float64(p.First)))
+	err := site.Walk(route, func(*site.Page) (struct{}, error) {
+		return struct{}{}, c.ctx.Err()
+	}, func(p *site.Page, _ struct{}) error {
+		if p.Number == c.start && p.First > c.need {
+			c.start = min(c.start-1, int64(float64(c.start)*float64(c.need)/float64(p.First)))
 			return errTooLate
 		}
-		for i, a := range c.earlier {
-			if fork == nil && !site.Agree(p.Cut(0, c.head.Count()), a.Span) {
-				fork, forkProven = &c.earlier[i], p.Signer.Same(c.head.Signer)
+		for _, e := range c.earlier {
+			if fork == nil && !site.Agree(p.Cut(0, count), e.Span) {
+				fork, forkProven = forkError{e}, p.Signer.Same(c.head.Signer)
 			}
 		}
 		reached = max(reached, p.End())
-		if p.Frozen && p.End() <= c.head.Count() {
+		if p.Frozen && p.End() <= count {
 			c.nextPage = max(c.nextPage, p.Number+1)
 		}
-		c.Log.Progress("verifying record", p.End(), c.head.Count())
-		if _, err := c.batch.Write(text); err != nil {
+		c.Log.Progress("verifying record", p.End(), count)
+		if err := c.add(p.Span); err != nil {
 			return err
 		}
 		return c.mirror.stage(p, c.head)
 	})
 
-	unavailable := diag.StatusOf(err) == diag.Unavailable
-	if unavailable && reached >= c.head.First && !c.mirror.needs(c.head) {
+	failed, onPage := errors.AsType[*site.PageError](err)
+	unavailable := onPage && errors.Is(err, ErrUnavailable) && !store.usedCopy(wire.PagePath(failed.Page))
+	if unavailable && reached >= c.head.First && !c.mirror.needs(c.head) && c.ctx.Err() == nil {
 		c.Log.Warnf("%v; took its records from the head", err)
-		err = c.addFromHead(max(reached, c.from))
+		err = c.add(c.head.Cut(reached, count))
 	}
 	if fork != nil && (err == nil || unavailable && forkProven) {
-		return c.rewritten(c.head, *fork)
+		return fork
 	}
 	return err
 }
 
-func (c *catchUp) addFromHead(from int64) error {
-	text, err := c.format(c.head.Cut(from, c.head.Count()))
-	if err == nil {
-		_, err = c.batch.Write(text)
+// add appends those of a span's records that are to be delivered.
+func (c *catchUp) add(s wire.Span) error {
+	newline := []byte("\n")
+	for _, record := range s.Cut(c.from, c.head.Count()).Records {
+		_, err := c.records.Write(record.Bytes)
+		if err == nil {
+			_, err = c.records.Write(newline)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+func (r *run) discardRecords() {
+	if r.records != nil {
+		_ = r.records.Close()
+	}
 }

@@ -1,107 +1,167 @@
 package verify
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/internal/durable"
 	"github.com/rsas-feed/rsas/lib/internal/textfile"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// earlierHead is an earlier head that the site must extend.
-type earlierHead struct {
-	*site.Head
+// otherCopy is a saved head, or another copy of the site.
+type otherCopy struct {
 	name string
+	raw  []byte    // a saved head
+	site *location // or else where to get one
 }
 
-func (r *run) heldHead() earlierHead { return earlierHead{r.held, "the head held in " + r.State} }
+// earlierHead is a head that the site must extend.
+type earlierHead struct {
+	*site.Head
+	otherCopy
+}
 
-// readExtends reads the head that the site must extend.
-func (r *run) readExtends() (err error) {
-	if r.Extends == "" {
-		return nil
-	}
-	r.extends, err = textfile.Read(r.Extends, wire.MaxHeadBytes)
-	if err == nil {
-		_, err = site.DecodeHeadUnverified(r.extends)
-	}
-	if err != nil {
-		return diag.Hint(diag.Usage.Errorf("the head to extend, %s: %w", r.Extends, err),
-			"give a saved copy of the site's %s", wire.HeadPath)
+func (r *run) heldHead() earlierHead {
+	return earlierHead{r.held, otherCopy{name: "the head held in " + r.State}}
+}
+
+func (r *run) openExtends() error {
+	for _, place := range r.Extends {
+		if info, err := os.Stat(place); isURL(place) || err == nil && info.IsDir() {
+			other, err := r.locate(place)
+			if err != nil {
+				return err
+			}
+			r.extends = append(r.extends, otherCopy{name: other.name, site: other})
+			continue
+		}
+		raw, err := textfile.Read(place, wire.MaxHeadBytes)
+		if err == nil {
+			_, err = site.DecodeHeadUnverified(raw)
+		}
+		if inner, ok := errors.AsType[*os.PathError](err); ok {
+			err = inner.Err
+		}
+		if err != nil {
+			return diag.Hint(diag.Usage.Errorf("no head to extend in %s: %w", withoutSecrets(place), err),
+				"give a saved copy of the site's %s, or the directory or URL of a mirror", wire.HeadPath)
+		}
+		r.extends = append(r.extends, otherCopy{name: place, raw: raw})
 	}
 	return nil
 }
 
-// earlierHeads returns the earlier heads, having checked what head alone can show.
-func (r *run) earlierHeads(head *site.Head) ([]earlierHead, error) {
-	var all []earlierHead
+// checkHistory gathers the records, and checks that the site extends every
+// earlier head. A copy that is out of reach or ahead fails the run only after
+// the rest have been checked, so that it cannot hide a fork.
+func (r *run) checkHistory() error {
+	var earlier []earlierHead
 	if r.held != nil {
-		all = append(all, r.heldHead())
+		earlier = append(earlier, r.heldHead())
 	}
-	if r.extends != nil {
-		a, err := r.verifyEarlier(head, r.extends, r.Extends)
+	if m := r.mirror; m != nil && m.raw != nil {
+		e, err := r.readEarlier(otherCopy{name: m.dir.Path(wire.HeadPath), raw: m.raw})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if a.Count() > head.Count() {
-			return nil, behind(head, a)
-		}
-		all = append(all, a)
+		m.head, earlier = e.Head, append(earlier, e)
 	}
-	if r.mirror != nil && r.mirror.raw != nil {
-		a, err := r.verifyEarlier(head, r.mirror.raw, r.mirror.dir.Path(wire.HeadPath))
-		if err != nil {
-			return nil, err
+
+	var unavailable error
+	var extended []string
+	for _, other := range r.extends {
+		if r.dueIn > 0 && other.site != nil && other.site.web != nil {
+			continue // other hosts are asked only when the site is
 		}
-		r.mirror.head, all = a.Head, append(all, a)
+		e, err := r.readEarlier(other)
+		if err == nil && e.Count() > r.head.Count() {
+			err = r.checkLonger(e)
+		}
+		switch {
+		case errors.Is(err, ErrUnavailable):
+			unavailable = cmp.Or(unavailable, err)
+		case err != nil:
+			return err
+		case e.Count() < r.head.First: // so only pages can show that the site extends it
+			chain := e.Chain().String()
+			extended = append(extended, chain)
+			if !slices.Contains(r.state.Extended, chain) {
+				earlier = append(earlier, e)
+			}
+		}
 	}
-	return all, nil
+	if r.dueIn == 0 {
+		r.next.Extended = extended
+	}
+
+	err := r.catchUp(earlier)
+	if fork, ok := errors.AsType[forkError](err); ok {
+		return r.rewritten(r.head, fork.earlier)
+	}
+	return cmp.Or(err, unavailable)
 }
 
-func (r *run) verifyEarlier(head *site.Head, raw []byte, name string) (earlierHead, error) {
-	seen, err := site.DecodeHead(raw, head.Ring(r.Pins))
-	if err != nil {
-		return earlierHead{}, diag.Hint(diag.Failed.Errorf("%s is not a head of this publication: %w", name, err),
-			"it must be signed by a pinned key, or by one that the site has retired")
-	}
-	a := earlierHead{seen, name}
-	if contradicts(head, seen, false) {
-		return a, r.rewritten(head, a)
-	}
-	return a, nil
-}
-
-// rewritten keeps two heads that contradict each other, and reports them.
-func (r *run) rewritten(head *site.Head, a earlierHead) error {
-	if _, err := r.Pins.Verify(a.Object); err != nil && a.Head != r.held {
-		return diag.Hint(fmt.Errorf("the site does not extend %s, which the retired key %q signed", a.name, a.Signer.Kid),
-			"a thief of the old key could have made it; pin that key too if you saw the head before the rotation")
-	}
-	where, err := r.keepEvidence(a.Head, head)
-	if err != nil {
-		where = fmt.Sprintf("nowhere (%v)", err)
-	}
-	return diag.Hint(diag.Rewritten.Errorf("history was rewritten: the site, with %d records, contradicts %s, with %d; "+
-		"both signed heads are kept in %s", head.Count(), a.name, a.Count(), where),
-		"ask the publisher what happened; to accept the new history, move the old state or mirror aside and start again")
-}
-
-// keepEvidence keeps the first pair for each earlier head, so that a cron job
-// that meets the same fork every hour does not fill the disk.
-func (r *run) keepEvidence(earlier, later *site.Head) (dir string, err error) {
-	if r.State == "" {
-		dir, err = os.MkdirTemp("", "rsas-evidence-")
+// readEarlier verifies the head of another copy, and checks what the two heads alone can show.
+func (r *run) readEarlier(other otherCopy) (e earlierHead, err error) {
+	e.otherCopy = other
+	ring := r.head.Ring(r.pins)
+	if other.site != nil {
+		e.Head, err = site.ReadHead(other.site, ring)
 	} else {
-		dir = filepath.Join(r.State, fmt.Sprintf("evidence-%d", earlier.Count()))
+		e.Head, err = site.DecodeHead(other.raw, ring)
 	}
-	if err != nil || site.Dir(dir).Has("offered.json") {
-		return dir, err
+	switch {
+	case other.site != nil && errors.Is(err, ErrUnavailable):
+		return e, notCompared(other, err)
+	case err != nil:
+		return e, diag.Hint(diag.Failed.Errorf("%s has no head of this publication: %w", other.name, err),
+			"it must be signed by a pinned key, or by one that the site has retired")
+	case contradicts(r.head, e.Head, false):
+		return e, r.rewritten(r.head, e)
 	}
-	return dir, errors.Join(durable.WriteFile(filepath.Join(dir, "held.json"), earlier.Raw),
-		durable.WriteFile(filepath.Join(dir, "offered.json"), later.Raw))
+	return e, nil
+}
+
+// checkLonger judges a head with more records than the site's. Either the site
+// is behind, or the two have forked.
+func (r *run) checkLonger(e earlierHead) error {
+	if e.site == nil {
+		return behind(r.head, e)
+	}
+	// With the roles swapped, the other copy's pages show whether it extends the site.
+	other := &run{ctx: r.ctx, pins: r.head.Ring(r.pins), site: e.site, head: e.Head, held: r.head, from: e.Count()}
+	defer other.discardRecords()
+	err := other.catchUp([]earlierHead{{Head: r.head}})
+	switch _, forked := errors.AsType[forkError](err); {
+	case forked:
+		return r.rewritten(r.head, e)
+	case err != nil:
+		return notCompared(e.otherCopy, err)
+	case r.dueIn > 0:
+		return nil // the site was not asked, and may well have caught up
+	}
+	return behind(r.head, e)
+}
+
+func notCompared(other otherCopy, err error) error {
+	return diag.Hint(fmt.Errorf("comparing with %s: %w", other.name, err),
+		"nothing was delivered or lost; if that copy has gone for good, stop comparing with it")
+}
+
+// contradicts reports whether head cannot come from the same history as seen.
+// A head too far behind to compare is a cache's copy, unless it is dated later.
+func contradicts(head, seen *site.Head, undated bool) bool {
+	datedLater := !undated && head.GeneratedAt.Sub(seen.GeneratedAt) > 0
+	return !site.Agree(head.Span, seen.Span) || head.Count() < seen.First && datedLater
+}
+
+func behind(head *site.Head, e earlierHead) error {
+	return diag.Hint(diag.Unavailable.Errorf("the site has %d records and does not extend %s, which has %d",
+		head.Count(), e.name, e.Count()),
+		"a cache may be serving an old head; if this lasts, or the site is your own copy, it is out of date")
 }

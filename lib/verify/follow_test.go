@@ -1,301 +1,230 @@
 package verify
 
 import (
+	"context"
 	"errors"
-	"io"
-	"maps"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/internal/jq"
+	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
+	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/sitetest"
-	"github.com/rsas-feed/rsas/lib/verify/internal/remote"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-func TestRequestsAreFew(t *testing.T) {
-	w := newWorld(t, 50)
-	w.hourly(100)
-	got := w.expect(0, 100, "00000 00001 feed", "100 new records").out
-	w.clock = w.clock.Add(50 * time.Minute)
-	w.expect(0, 0, "", "next poll is due in 10m")
-
-	w.clock = w.clock.Add(9 * time.Minute)
-	w.set(func(_ http.ResponseWriter, r *http.Request, _ string) bool {
-		if r.Header.Get("If-None-Match") == "" || r.UserAgent() != "rsas-verify/0.1.0" ||
-			r.Header.Get("Accept-Encoding") != "gzip" {
-			t.Errorf("headers: %v", r.Header)
-		}
-		return false
-	})
-	w.expect(0, 0, "feed", "0 new records")
-	if w.slept != time.Minute {
-		t.Errorf("waited %s for the cadence", w.slept)
-	}
-	w.set(nil)
-
-	w.hourly(101)
-	got += w.expect(0, 101, "00002 00003 00004 feed", "").out
-	w.hourly(100)
-	got += w.expect(0, 100, "feed", "").out
-	w.hourly(120)
-	got += w.expect(0, 120, "00006 00007 00008 feed", "").out
-	if got != w.site.Records() {
-		t.Error("what was delivered is not the archive")
-	}
+// collect follows to the end.
+func collect(t *testing.T, o Options) (all []Record) {
+	t.Helper()
+	sitetest.Check(t, Follow(t.Context(), o, func(r Record) error {
+		all = append(all, r)
+		return nil
+	}))
+	return all
 }
 
-func TestInterruptedCatchUpDownloadsPagesOnce(t *testing.T) {
-	w := newWorld(t, 20)
-	w.hourly(310)
-	w.answer(wire.PagePath(9), 500, "")
-	first := w.expect(diag.Unavailable, 0, "*", "00009.json: HTTP 500")
-	w.set(nil)
-	w.Exec = func(*os.File) error { return errors.New("exit status 3") }
-	second := w.expect(diag.Failed, 0, "*", "exit status 3")
-	w.Exec = nil
-	third := w.expect(0, 310, "00015", "") // the open page; the head is not due
-	for n := range int64(15) {
-		name := strings.TrimSuffix(wire.PageName(n), ".json")
-		if count := strings.Count(first.requests+second.requests+third.requests, name); count != 1 && n != 9 {
-			t.Errorf("page %d was requested %d times", n, count)
-		}
-	}
-	if files := sitetest.Files(t, w.State); len(files) != 1 {
-		t.Errorf("the state holds %d files", len(files))
-	}
-}
-
-func TestSpoiledDownloadsAreFetchedAgain(t *testing.T) {
-	for _, spoil := range []func(string) string{func(s string) string { return s[:400] },
-		strings.NewReplacer("Item", "Fake").Replace} {
-		w := newWorld(t, 20)
-		w.hourly(150)
-		page := spoil(sitetest.Files(t, w.site.Site)[wire.PagePath(1)])
-		sitetest.WriteFiles(t, filepath.Join(w.State, "downloads"), map[string]string{wire.PagePath(1): page})
-		w.expect(0, 150, "*", "")
-	}
-}
-
-func TestStaleness(t *testing.T) {
+func TestRecordHasEveryMember(t *testing.T) {
 	w := newWorld(t, 5)
-	w.hourly(2)
-	w.clock = w.clock.Add(170 * time.Minute)
-	w.expect(0, 2, "*", "")
-	w.clock = w.clock.Add(20 * time.Minute)
-	w.expect(diag.Stale, 0, "", "the head is 3h")
-	w.clock = w.clock.Add(time.Hour)
-	w.expect(diag.Stale, 0, "feed", "the head is 4h")
-	w.MaxAge = 5 * time.Hour
-	w.expect(0, 0, "", "")
-
-	// A head from the future must not make the honest ones after it look old.
-	w.clock = w.clock.Add(100 * time.Hour)
-	w.site.Add(1)
-	w.clock = w.clock.Add(-99 * time.Hour)
-	w.expect(diag.Stale, 1, "feed", "in the future")
-	w.site.Force = true
-	w.hourly(0)
-	w.expect(0, 0, "feed", "")
-}
-
-func TestRetryAfterOutlivesTheRun(t *testing.T) {
-	w := newWorld(t, 5)
-	w.hourly(2)
-	w.clock = time.Now() // which the HTTP client goes by
-	w.set(func(rw http.ResponseWriter, _ *http.Request, _ string) bool {
-		rw.Header().Set("Retry-After", "7200")
-		rw.WriteHeader(http.StatusTooManyRequests)
-		return true
-	})
-	w.Since = 1
-	w.expect(diag.Unavailable, 0, "feed", "Retry-After")
-	w.set(nil)
-	w.clock = w.clock.Add(time.Hour)
-	w.expect(diag.Unavailable, 0, "", "Retry-After")
-	w.clock = w.clock.Add(61 * time.Minute)
-	w.expect(0, 1, "feed", "")
-}
-
-func TestRewrittenPastKeepsEvidence(t *testing.T) {
-	for _, length := range []int{3, 130, 140, 400} {
-		w := newWorld(t, 50)
-		fork := w.site.Clone()
-		w.hourly(130)
-		w.expect(0, 130, "*", "")
-		held := sitetest.Files(t, w.site.Site)
-		w.clock = w.clock.Add(time.Hour)
-		fork.Publish(fork.Items(length, "Other"))
-		w.site = fork
-		for range 2 {
-			w.expect(diag.Rewritten, 0, "*", "evidence-130")
-		}
-		want := map[string]string{"held.json": held[wire.HeadPath],
-			"offered.json": sitetest.Files(t, fork.Site)[wire.HeadPath]}
-		if !maps.Equal(sitetest.Files(t, filepath.Join(w.State, "evidence-130")), want) {
-			t.Errorf("fork of %d: the evidence is not the two heads", length)
-		}
+	w.hourly(1)
+	const unsigned = `{"rsas":"0.1","type":"record","id":"x","rev":1,"source":"s","feed_url":"https://a.example/f",` +
+		`"guid":"g","link":"https://a.example/1","title":"T","summary":"S","later":1,` +
+		`"published_at":"2026-01-01T00:00:00Z","observed_at":"2026-01-02T00:00:00Z"}`
+	sitetest.Check(t, w.site.Pack(unsigned))
+	r := collect(t, w.Options)[1]
+	got := fmt.Sprintln(r.Position, r.ID, r.Rev, r.Source, r.FeedURL, r.GUID, r.Link, r.Title, r.Summary,
+		r.PublishedAt.Day(), r.ObservedAt.Day(), r.Withdrawn, r.Kid)
+	if got != "1 x 1 s https://a.example/f g https://a.example/1 T S 1 2 false k1\n" {
+		t.Error(got)
+	}
+	if !strings.HasSuffix(w.site.Records(), "\n"+string(r.Bytes)+"\n") {
+		t.Errorf("the signed bytes are %s", r.Bytes)
 	}
 }
 
-func TestDamagedStateIsAnError(t *testing.T) {
-	w := newWorld(t, 5)
-	w.hourly(2)
-	w.expect(0, 2, "*", "")
-	good := sitetest.Files(t, w.State)[stateFile]
-	for _, bad := range []string{"", "{}", good[:len(good)/2], strings.Replace(good, `"position":2`, `"position":1`, 1),
-		strings.Replace(good, "Item", "Iten", 1)} {
-		sitetest.WriteFiles(t, w.State, map[string]string{stateFile: bad})
-		w.expect(diag.Failed, 0, "", "is damaged")
-	}
-	sitetest.WriteFiles(t, w.State, map[string]string{stateFile: strings.Replace(good, `"version":1`, `"version":2`, 1)})
-	w.expect(diag.Failed, 0, "", "upgrade")
-	sitetest.WriteFiles(t, w.State, map[string]string{stateFile: good})
-	unlock, err := lockState(w.State)
-	sitetest.Check(t, err)
-	w.expect(diag.Unavailable, 0, "", "another run")
-	unlock()
-
-	other := sitetest.Unmade(t)
-	other.UseKey("k9")
-	sitetest.Check(t, other.Init(5))
-	w.Pins, w.Location = pins("k9"), string(other.Site)
-	w.expect(diag.Usage, 0, "", "another publication")
-}
-
-func TestSince(t *testing.T) {
-	w := newWorld(t, 7)
-	w.hourly(215)
-	w.State = ""
-	var err error
-	w.JQ, err = jq.Compile("$position", PositionVariable)
-	sitetest.Check(t, err)
-	for since := range 216 {
-		w.Since = int64(since)
-		if o := w.expect(0, 215-since, "*", ""); since < 215 && !strings.HasPrefix(o.out, strconv.Itoa(since)+"\n") {
-			t.Fatalf("since %d starts with %.9q", since, o.out)
-		}
-	}
-	w.Since = 216
-	w.expect(diag.Unavailable, 0, "feed", "only 215 records")
-
-	w.State, w.Since = t.TempDir(), Now
-	w.expect(0, 0, "feed", "")
-	w.hourly(2)
-	w.expect(0, 2, "feed", "")
-}
-
-func TestRotation(t *testing.T) {
-	w := newWorld(t, 3)
-	w.hourly(4)
-	w.expect(0, 4, "*", "")
-	w.site.Add(1)
-	w.site.UseKey("k2")
-	sitetest.Check(t, w.site.Rotate(sitetest.Key("k1").Public, io.Discard))
-	w.hourly(2)
-	w.expect(diag.Failed, 0, "feed", `obtain key "k2" out of band`)
-	w.Pins = pins("k2")
-	w.expect(0, 3, "feed", "")
-}
-
-func TestMirror(t *testing.T) {
+func TestStateStopsWhereTheHandlerDid(t *testing.T) {
+	errStop := errors.New("stop")
 	w := newWorld(t, 40)
-	w.Mirror = filepath.Join(t.TempDir(), "mirror")
-	same := func() {
-		t.Helper()
-		if !maps.Equal(sitetest.Files(t, w.Mirror), sitetest.Files(t, w.site.Site)) {
-			t.Fatal("the mirror differs from the site")
-		}
-	}
-	w.hourly(90)
-	w.expect(0, 90, "00000 00001 00002 feed rsas sources", "")
-	same()
-	old := sitetest.Files(t, w.site.Site)
-	w.clock = w.clock.Add(time.Hour)
-	w.expect(0, 0, "feed", "")
-
-	w.hourly(35)
-	w.answer(wire.PagePath(2), 200, old[wire.PagePath(2)])
-	w.expect(diag.Unavailable, 0, "*", "an old copy")
-	if !maps.Equal(sitetest.Files(t, w.Mirror), old) {
-		t.Fatal("a failed run changed the mirror")
-	}
-	w.set(nil)
-	w.expect(0, 35, "*", "")
-	same()
-
-	// Without a state the mirror is audited, mended, and never taken back.
-	w.State = ""
-	sitetest.WriteFiles(t, w.Mirror,
-		map[string]string{wire.PagePath(0): strings.Replace(old[wire.PagePath(0)], "Item", "Iten", 1)})
-	w.expect(0, 125, "*", "")
-	same()
-	sitetest.Check(t, os.Remove(site.Dir(w.Mirror).Path(wire.PagePath(1))))
-	w.expect(0, 125, "*", "")
-	same()
-	w.answer(wire.HeadPath, 200, old[wire.HeadPath])
-	w.expect(0, 90, "feed", "")
-	same()
-
-	w.site.Site = site.Dir(w.Mirror)
-	w.site.Add(1)
-	if strings.Count(w.site.Records(), "\n") != 126 {
-		t.Error("the mirror cannot be published from")
-	}
-}
-
-func TestExtends(t *testing.T) {
-	w := newWorld(t, 40)
-	w.State, w.Since = "", Now
-	saved := func(s *sitetest.Site) string { return s.Clone().Site.Path(wire.HeadPath) }
-	w.hourly(5)
-	fork, early := w.site.Clone(), saved(w.site)
-	fork.Publish(fork.Items(1, "Other"))
-	w.hourly(200)
-	ahead := w.site.Clone()
-	ahead.Add(1)
-
-	w.Extends = early
-	w.expect(0, 0, "*", "")
-	w.Extends = saved(ahead)
-	w.expect(diag.Unavailable, 0, "feed", "does not extend")
-	t.Setenv("TMPDIR", t.TempDir())
-	w.Extends = saved(fork)
-	w.expect(diag.Rewritten, 0, "*", "rsas-evidence-")
-}
-
-func TestContactIsInUserAgent(t *testing.T) {
-	w := newWorld(t, 5)
-	w.Contact = "https://example.org/me"
-	w.set(func(_ http.ResponseWriter, r *http.Request, _ string) bool {
-		if r.UserAgent() != "rsas-verify/0.1.0 (+https://example.org/me)" {
-			t.Errorf("User-Agent is %q", r.UserAgent())
-		}
-		return false
-	})
-	w.expect(0, 0, "00000 feed", "")
-}
-
-func TestSlowResponsesEnd(t *testing.T) {
-	w := newWorld(t, 5)
-	w.adjust = func(s *remote.Site) { s.Patience = 100 * time.Millisecond }
-	for _, drips := range []bool{false, true} {
-		w.set(func(rw http.ResponseWriter, r *http.Request, _ string) bool {
-			for ; r.Context().Err() == nil; time.Sleep(5 * time.Millisecond) {
-				if drips {
-					_, _ = io.WriteString(rw, " ")
-					rw.(http.Flusher).Flush()
-				}
+	w.hourly(250)
+	for _, at := range []int64{0, 1, 40, 149, 249} {
+		for how, want := range map[string]int64{"error": at, "cancel": at + 1, "panic": at, "kill": at} {
+			o := w.Options
+			o.State = filepath.Join(t.TempDir(), "state")
+			resume := o
+			ctx, cancel := context.WithCancel(t.Context())
+			err := func() (err error) {
+				defer func() { _ = recover() }()
+				return Follow(ctx, o, func(r Record) error {
+					switch {
+					case r.Position < at:
+						return nil
+					case r.Position > at:
+						t.Errorf("%s at %d: went on to %d", how, at, r.Position)
+					case how == "cancel":
+						cancel()
+						return nil
+					case how == "panic":
+						panic(errStop)
+					case how == "kill": // which would leave the files as they are now
+						resume.State = t.TempDir()
+						sitetest.Check(t, os.CopyFS(resume.State, os.DirFS(o.State)))
+					}
+					return errStop
+				})
+			}()
+			cancel()
+			if how == "error" && !errors.Is(err, errStop) || how == "cancel" && !errors.Is(err, context.Canceled) {
+				t.Errorf("%s at %d: %v", how, at, err)
 			}
-			return true
-		})
-		w.expect(diag.Unavailable, 0, "*", "too slow")
+			if rest := collect(t, resume); int64(len(rest)) != 250-want || len(rest) > 0 && rest[0].Position != want {
+				t.Errorf("%s at %d: then %d records came", how, at, len(rest))
+			}
+			if files := sitetest.Files(t, resume.State); len(files) != 1 {
+				t.Errorf("%s at %d: the state holds %d files", how, at, len(files))
+			}
+		}
 	}
+}
+
+func TestFollowWritesTheStateOnlyAtEachEnd(t *testing.T) {
+	w := newWorld(t, 40)
+	w.hourly(50)
+	versions := map[string]bool{}
+	sitetest.Check(t, Follow(t.Context(), w.Options, func(Record) error {
+		versions[sitetest.Files(t, w.State)[stateFile]] = true
+		return nil
+	}))
+	if len(versions) != 1 {
+		t.Errorf("saw %d versions of the state", len(versions))
+	}
+}
+
+func TestProgressOfAnotherStateIsDropped(t *testing.T) {
+	w := newWorld(t, 40)
+	w.hourly(2)
+	collect(t, w.Options)
+	for _, line := range []string{"", "0000", string((&state{Sum: "other"}).progressLine(3))} {
+		w.hourly(2)
+		sitetest.WriteFiles(t, w.State, map[string]string{progressFile: line})
+		w.expect(0, 2, "*", "")
+	}
+}
+
+func TestBadOptions(t *testing.T) {
+	w := newWorld(t, 5)
+	w.hourly(2)
+	for name, change := range map[string]func(*Options){
+		"no pins":           func(o *Options) { o.Pins, o.Since = nil, 1 },
+		"an empty pin":      func(o *Options) { o.Pins = []string{""} },
+		"no location":       func(o *Options) { o.Location = "" },
+		"current and state": func(o *Options) { o.Current = true },
+		"negative since":    func(o *Options) { o.Since = -2 },
+	} {
+		o := w.Options
+		change(&o)
+		err := Follow(t.Context(), o, func(Record) error { return errors.New("delivered") })
+		if diag.StatusOf(err) != diag.Usage || errors.Is(err, ErrNoPins) != (name == "no pins") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestCancelEndsEveryWait(t *testing.T) {
+	for _, wait := range []string{"host", "cadence", "mirror"} {
+		w := newWorld(t, 5)
+		w.hourly(2)
+		ctx, cancel := context.WithCancel(t.Context())
+		switch wait {
+		case "host":
+			w.set(func(_ http.ResponseWriter, r *http.Request, path string) bool {
+				if path != wire.HeadPath {
+					cancel()
+					<-r.Context().Done()
+				}
+				return false
+			})
+		case "cadence":
+			collect(t, w.Options)
+			w.clock = w.clock.Add(59 * time.Minute)
+			w.after = func(time.Duration) <-chan time.Time { cancel(); return nil }
+		case "mirror":
+			w.Mirror = string(w.site.Clone().Site)
+			unlock, err := sitewrite.Lock(site.Dir(w.Mirror), nil)
+			sitetest.Check(t, err)
+			t.Cleanup(unlock)
+			w.Log = &diag.Log{Note: func(string) { cancel() }}
+		}
+		err := Follow(ctx, w.Options, func(Record) error { return errors.New("delivered") })
+		cancel()
+		if !errors.Is(err, context.Canceled) || errors.Is(err, ErrUnavailable) {
+			t.Errorf("%s: %v", wait, err)
+		}
+	}
+}
+
+type countingTransport struct{ atomic.Int64 }
+
+func (c *countingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	c.Add(1)
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+func TestCallersClientMakesTheRequests(t *testing.T) {
+	w := newWorld(t, 5)
+	w.hourly(7)
+	var transport countingTransport
+	w.Client, w.Extends = &http.Client{Transport: &transport}, []string{serve(t, w.site)}
+	w.expect(0, 7, "00000 00001 feed", "")
+	if transport.Load() != 4 || w.Client.CheckRedirect != nil {
+		t.Errorf("the client made %d requests, or was changed", transport.Load())
+	}
+}
+
+func TestFailedBatchIsTheFirstToComeAgain(t *testing.T) {
+	w := newWorld(t, 7)
+	w.hourly(25)
+	var sizes []int
+	err := FollowBatches(t.Context(), w.Options, 10, func(batch []Record) error {
+		sizes = append(sizes, len(batch))
+		if batch[0].Position == 20 {
+			return errors.New("stop")
+		}
+		return nil
+	})
+	if rest := collect(t, w.Options); err == nil || !slices.Equal(sizes, []int{10, 10, 5}) || len(rest) != 5 {
+		t.Errorf("batches of %v, then %d records: %v", sizes, len(rest), err)
+	}
+}
+
+func TestCurrentIsTheLastRevisionOfEachItem(t *testing.T) {
+	defer func(size int64) { groupSize = size }(groupSize)
+	groupSize = 8
+	sitetest.Property(t, 100, func(rt *rapid.T) {
+		ids := rapid.SliceOfN(rapid.IntRange(0, 30), 0, 80).Draw(rt, "ids")
+		r := &run{ctx: t.Context(), from: 5, records: spool.New(1 << 20)}
+		r.head = &site.Head{Head: &wire.Head{Span: wire.NewSpan(r.from+int64(len(ids)), wire.Chain{})}}
+		var got, want []int64
+		for i, id := range ids {
+			withdrawn := rapid.IntRange(0, 4).Draw(rt, "withdrawn") == 0
+			fmt.Fprintf(r.records, `{"id":"%d","withdrawn":%t}`+"\n", id, withdrawn)
+			if !withdrawn && !slices.Contains(ids[i+1:], id) {
+				want = append(want, r.from+int64(i))
+			}
+		}
+		sitetest.Check(t, r.findSuperseded())
+		sitetest.Check(t, scan(r, func(position int64, _ []byte) (int64, error) { return position, nil },
+			func(position int64) error { got = append(got, position); return nil }))
+		if !slices.Equal(got, want) {
+			rt.Errorf("kept %v, want %v", got, want)
+		}
+	})
 }

@@ -16,16 +16,16 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/sitetest"
-	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 // world is a publisher, a host and a consumer that share one clock.
 type world struct {
 	t    *testing.T
 	site *sitetest.Site
-	Follower
+	Options
+	// Output says how poll prints. Its Deliver is set for each poll, unless a test has set it.
+	Output
 	clock time.Time
 	slept time.Duration
 
@@ -35,12 +35,44 @@ type world struct {
 	requests  []string
 }
 
-func pins(kids ...string) *wire.Keyring {
-	var all []keys.Public
+func pins(kids ...string) (lines []string) {
 	for _, kid := range kids {
-		all = append(all, sitetest.Key(kid).Public)
+		lines = append(lines, sitetest.Key(kid).Public.String())
 	}
-	return wire.NewKeyring(all...)
+	return lines
+}
+
+// print polls, and writes what is delivered to out.
+func (w *world) print(out io.Writer) error {
+	output := w.Output
+	if output.Deliver == nil {
+		output.Deliver = writeTo(out)
+	}
+	return Print(w.t.Context(), w.Options, output)
+}
+
+func writeTo(out io.Writer) func(Text) error {
+	return func(text Text) error {
+		in, err := text.Reader()
+		if err == nil {
+			_, err = io.Copy(out, in)
+		}
+		return err
+	}
+}
+
+func (w *world) jq(program string) {
+	w.t.Helper()
+	var err error
+	w.JQ, err = CompileJQ(program)
+	sitetest.Check(w.t, err)
+}
+
+// serve returns the URL of a plain host for a site.
+func serve(t *testing.T, s *sitetest.Site) string {
+	server := httptest.NewServer(http.FileServer(http.Dir(s.Site)))
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 func newWorld(t *testing.T, pageSize int) *world {
@@ -63,9 +95,13 @@ func newWorld(t *testing.T, pageSize int) *world {
 		}
 	}))
 	t.Cleanup(server.Close)
-	w.Follower = Follower{
+	w.Options = Options{
 		Pins: pins("k1"), Location: server.URL + "/news/", State: filepath.Join(t.TempDir(), "state"),
-		now: w.site.Now, sleep: func(d time.Duration) { w.clock, w.slept = w.clock.Add(d), w.slept+d },
+		now: w.site.Now,
+		after: func(d time.Duration) <-chan time.Time {
+			w.clock, w.slept = w.clock.Add(d), w.slept+d
+			return time.After(0)
+		},
 	}
 	return w
 }
@@ -107,7 +143,7 @@ type outcome struct {
 func (w *world) poll() outcome {
 	var out, log strings.Builder
 	w.Log = sitetest.Log(&log)
-	err := w.Run(&out)
+	err := w.print(&out)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	requests := strings.Join(slices.Sorted(slices.Values(w.requests)), " ")

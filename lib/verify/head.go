@@ -16,12 +16,12 @@ import (
 // new or it is too soon to ask.
 func (r *run) poll() (*site.Head, error) {
 	// After pins have changed, the held head still shows history, but is not gone by.
-	ring, trusted := r.Pins, false
+	ring, trusted := r.pins, false
 	if r.held != nil {
-		_, err := r.Pins.Verify(r.held.Object)
+		_, err := r.pins.Verify(r.held.Object)
 		trusted = err == nil
 		if trusted {
-			ring = r.held.Ring(r.Pins)
+			ring = r.held.Ring(r.pins)
 		}
 	}
 	if r.site.web != nil {
@@ -81,6 +81,9 @@ func (r *run) adopt(head *site.Head) *site.Head {
 	return head
 }
 
+// longestWait keeps a head with a mistyped cadence from silencing its consumers.
+const longestWait = 24 * time.Hour
+
 // await reports whether the host may be asked, after waiting out the last
 // tenth of the cadence if that is all that is left.
 func (r *run) await(trusted bool) (due bool, err error) {
@@ -92,75 +95,28 @@ func (r *run) await(trusted bool) (due bool, err error) {
 	if wait := r.state.RetryAt.Sub(now); wait > 0 && wait <= web.MaxRetryAfter {
 		return false, diag.Unavailable.Errorf("the host sent Retry-After, until %s", wire.Ceil(r.state.RetryAt))
 	}
-	if trusted {
-		dueAt := r.state.PolledAt.Add(r.held.Cadence)
-		switch wait := dueAt.Sub(now); {
-		case wait <= 0 || wait > r.held.Cadence: // the second if the clock has gone back
-		case wait > r.held.Cadence/10:
-			r.remark = fmt.Sprintf("; not polled, the next poll is due in %s", wait.Round(time.Second))
-			return false, nil
-		default:
-			r.sleep(wait)
-			now = dueAt // and not a moment later, or the wait would grow with every run
-		}
-		if !r.state.HeadAhead {
-			r.site.web.Known = r.state.Validators
-		}
-	}
 	r.next.PolledAt = now
-	return true, nil
-}
-
-// contradicts reports whether head cannot come from the same history as seen.
-// A head too far behind to compare is a cache's copy, unless it is dated later.
-func contradicts(head, seen *site.Head, undated bool) bool {
-	return !site.Agree(head.Span, seen.Span) || head.Count() < seen.First && !undated &&
-		head.GeneratedAt.Sub(seen.GeneratedAt) > 0
-}
-
-func behind(head *site.Head, a earlierHead) error {
-	return diag.Hint(diag.Unavailable.Errorf("the site has %d records and does not extend %s, which has %d",
-		head.Count(), a.name, a.Count()),
-		"a cache may be serving an old head; if this lasts, or the site is your own copy, it is out of date")
-}
-
-// staleness returns an error unless the head is fresh.
-func (r *run) staleness(head *site.Head) error {
-	limit := r.MaxAge
-	if limit == 0 {
-		limit = wire.StaleAfter * head.Cadence
+	if !trusted {
+		return true, nil
 	}
-	switch age := r.age(head); {
-	case head.GeneratedAt.Ahead(r.now()):
-		return diag.Hint(diag.Stale.Errorf("stale: the head is dated %s, which is %s in the future", head.GeneratedAt, -age),
-			"this machine's clock or the publisher's is wrong; the records are authentic all the same")
-	case head == r.held && r.state.HeadAhead:
-		return diag.Stale.Errorf("stale: the head was dated in the future (%s) when it arrived", head.GeneratedAt)
-	case r.now().Sub(head.GeneratedAt.Std()) > limit:
-		return diag.Hint(diag.Stale.Errorf("stale: the head is %s old, from %s, and the limit is %s", age, head.GeneratedAt,
-			limit),
-			"the publisher has stopped, or a cache is stuck; the records are authentic, but newer ones may be missing")
+	if !r.state.HeadAhead {
+		r.site.web.Known = r.state.Validators
 	}
-	return nil
-}
-
-func (r *run) age(head *site.Head) time.Duration {
-	return r.now().Sub(head.GeneratedAt.Std()).Round(time.Second)
-}
-
-// explain gives the next step for an error in what the site served.
-func explain(err error) error {
-	unknown, isUnknown := errors.AsType[wire.UnknownKidError](err)
+	interval := min(r.held.Cadence, longestWait)
+	dueAt := r.state.PolledAt.Add(interval)
+	wait := dueAt.Sub(now)
 	switch {
-	case diag.HintOf(err) != "":
-		return err
-	case isUnknown:
-		return diag.Hint(err, "if the publisher has rotated keys, obtain key %q out of band, not from the site, and pin it",
-			unknown.Kid)
-	case errors.Is(err, wire.ErrBadSignature):
-		return diag.Hint(err, "the pin is another publication's, or the file was altered; nothing was delivered")
-	case diag.StatusOf(err) == diag.Unavailable:
-		return diag.Hint(err, "nothing was delivered and nothing is lost; try again later, and check the location if this lasts")
+	case r.Force || wait <= 0 || wait > interval: // the last if the clock has gone back
+		return true, nil
+	case wait > interval/10:
+		r.next.PolledAt, r.dueIn = r.state.PolledAt, wait
+		return false, nil
 	}
-	return diag.Hint(err, "nothing was delivered; if this lasts, tell the publisher")
+	r.next.PolledAt = dueAt // and not a moment later, or the wait would grow with every run
+	select {
+	case <-r.after(wait):
+		return true, nil
+	case <-r.ctx.Done():
+		return false, r.ctx.Err()
+	}
 }

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"net/url"
 	"path/filepath"
 	"strings"
 
@@ -34,24 +33,37 @@ func siteRoot(path string) string {
 	return path
 }
 
-func (f *Follower) locate() (*location, error) {
-	if !strings.Contains(f.Location, "://") {
-		dir := site.Dir(filepath.Clean(siteRoot(filepath.ToSlash(f.Location))))
+func isURL(place string) bool { return strings.Contains(place, "://") }
+
+// withoutSecrets is for naming a path that may be a URL typed without its scheme.
+func withoutSecrets(path string) string {
+	path, _, _ = strings.Cut(path, "?")
+	if first, _, _ := strings.Cut(path, "/"); strings.Contains(first, "@") {
+		return path[strings.LastIndex(first, "@")+1:]
+	}
+	return path
+}
+
+func (r *run) locate(place string) (*location, error) {
+	if !isURL(place) && place != "" {
+		dir := site.Dir(filepath.Clean(siteRoot(filepath.ToSlash(place))))
 		if !dir.Has(wire.HeadPath) {
-			return nil, diag.Hint(diag.Usage.Errorf("%s is not a site: it has no %s", dir, wire.HeadPath),
+			return nil, diag.Hint(
+				diag.Usage.Errorf("%s is not a site: it has no %s", withoutSecrets(string(dir)), wire.HeadPath),
 				"give the site's top directory, or its URL starting with https://")
 		}
 		return &location{Store: dir, name: dir.Real()}, nil
 	}
-	u, err := links.ParseWeb(f.Location)
+	u, err := links.ParseWeb(place)
 	if err != nil {
-		return nil, diag.Hint(diag.Usage.Errorf("the location is not a valid http(s) URL"),
+		return nil, diag.Hint(diag.Usage.Errorf("a location is not a valid http(s) URL"),
 			"give a site's directory or its URL")
 	}
 	u.Path, u.RawPath, u.Fragment = strings.TrimSuffix(siteRoot(u.Path), "/")+"/", "", ""
-	web := remote.New(u, release.UserAgent("rsas-verify", f.Contact))
-	if f.adjust != nil {
-		f.adjust(web)
+	web := remote.New(r.ctx, u, r.Client, release.UserAgent("rsas-verify", r.Contact))
+	r.onClose(web.Close)
+	if r.adjust != nil {
+		r.adjust(web)
 	}
-	return &location{Store: web, web: web, name: (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()}, nil
+	return &location{Store: web, web: web, name: remote.Name(u)}, nil
 }

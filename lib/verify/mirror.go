@@ -22,26 +22,26 @@ type mirror struct {
 	head   *site.Head // the same, once verified
 	pages  int64      // how many it has, from zero without a gap
 	staged *durable.Batch
-	unlock func()
 	// suspect is set once a walk that read its pages has failed.
 	suspect bool
 }
 
-func (r *run) openMirror() (_ *mirror, err error) {
+func (r *run) openMirror() error {
 	m := &mirror{dir: site.Dir(r.Mirror), staged: &durable.Batch{Root: r.Mirror}}
 	if m.dir.Real() == r.site.name {
-		return nil, diag.Hint(diag.Usage.Errorf("the mirror is the site itself"), "give another directory")
+		return diag.Hint(diag.Usage.Errorf("the mirror is the site itself"), "give another directory")
 	}
 	if err := m.dir.Exclude("state", r.State); err != nil {
-		return nil, err
+		return err
 	}
-	if err := durable.MkdirAll(m.dir.Path(wire.Dir)); err != nil {
-		return nil, diag.Usage.Errorf("making the mirror: %w", err)
+	if err := durable.MkdirAllReadable(m.dir.Path(wire.Dir)); err != nil {
+		return diag.Usage.Errorf("making the mirror: %w", err)
 	}
-	m.unlock, err = sitewrite.Lock(m.dir, r.Log)
-	if err != nil {
-		return nil, err
+	if err := r.lockMirror(m.dir); err != nil {
+		return err
 	}
+	r.mirror = m
+	r.onClose(m.discard)
 	files, _, err := m.dir.PageFiles()
 	for files[m.pages] != nil {
 		m.pages++
@@ -49,16 +49,36 @@ func (r *run) openMirror() (_ *mirror, err error) {
 	if err == nil && m.dir.Has(wire.HeadPath) {
 		m.raw, err = os.ReadFile(m.dir.Path(wire.HeadPath))
 	}
-	if err != nil {
-		m.close()
-		return nil, err
-	}
-	return m, nil
+	return err
 }
 
-func (m *mirror) close() {
-	m.discard()
-	m.unlock()
+// lockMirror waits for the lock until the context ends. The wait itself cannot
+// be interrupted, so a lock that comes too late is given back.
+func (r *run) lockMirror(dir site.Dir) error {
+	type lock struct {
+		release func()
+		err     error
+	}
+	taken := make(chan lock)
+	go func() {
+		release, err := sitewrite.Lock(dir, r.Log)
+		select {
+		case taken <- lock{release, err}:
+		case <-r.ctx.Done():
+			if err == nil {
+				release()
+			}
+		}
+	}()
+	select {
+	case l := <-taken:
+		if l.err == nil {
+			r.onClose(l.release)
+		}
+		return l.err
+	case <-r.ctx.Done():
+		return r.ctx.Err()
+	}
 }
 
 // needs reports whether the mirror must be written to match head. It is never
@@ -81,6 +101,15 @@ func (m *mirror) firstMissing() int64 {
 		return 0
 	}
 	return min(m.pages, m.head.LastPage)
+}
+
+// unchangedPage returns the path of the last page if the mirror has it already,
+// because head brings no record and no key that is new. Otherwise it returns "".
+func (m *mirror) unchangedPage(head *site.Head) string {
+	if m.head == nil || m.head.Count() != head.Count() || !m.head.Signer.Same(head.Signer) {
+		return ""
+	}
+	return wire.PagePath(head.LastPage)
 }
 
 func (m *mirror) discard() {
@@ -108,15 +137,15 @@ func (m *mirror) stage(p *site.Page, head *site.Head) error {
 }
 
 // commitMirror adds the documents that are not pages, and puts the head in place last.
-func (r *run) commitMirror(head *site.Head) error {
-	m := r.mirror
+func (r *run) commitMirror() error {
+	m, head := r.mirror, r.head
 	if !m.needs(head) {
 		return nil
 	}
-	ring := head.Ring(r.Pins)
+	ring := head.Ring(r.pins)
 	discovery, file, err := site.ReadAs(r.site, wire.DiscoveryPath, ring, wire.ParseDiscovery)
 	if err == nil && head.Retires(file.Signer) {
-		err = diag.Unavailable.Errorf("%s is from before the key was rotated", wire.DiscoveryPath)
+		err = beforeRotation(wire.DiscoveryPath)
 	}
 	if err == nil {
 		err = sitewrite.StageChanged(m.staged, wire.DiscoveryPath, file.Raw)
@@ -126,19 +155,17 @@ func (r *run) commitMirror(head *site.Head) error {
 	}
 
 	// A site need not have a list of sources. The mirror keeps the newest that it has seen.
-	kept, _, _ := site.ReadAs(m.dir, wire.SourcesPath, ring, wire.ParseSources)
-	sources, file, err := site.ReadAs(r.site, wire.SourcesPath, ring, wire.ParseSources)
+	sources, _, _ := site.ReadAs(m.dir, wire.SourcesPath, ring, wire.ParseSources)
+	offered, err := r.fetchSources()
 	switch {
-	case diag.StatusOf(err) == diag.Unavailable:
+	case errors.Is(err, ErrUnavailable):
 		if !errors.Is(err, fs.ErrNotExist) {
 			r.Log.Warnf("not mirrored: %v", err)
 		}
-		sources, err = kept, nil
-	case err != nil:
-	case head.Retires(file.Signer) || kept != nil && kept.GeneratedAt.Sub(sources.GeneratedAt) > 0:
-		sources = kept
-	default:
-		err = sitewrite.StageChanged(m.staged, wire.SourcesPath, file.Raw)
+		err = r.ctx.Err()
+	case err == nil && (sources == nil || offered.GeneratedAt.Sub(sources.GeneratedAt) >= 0):
+		sources = offered.Sources
+		err = sitewrite.StageChanged(m.staged, wire.SourcesPath, offered.Raw)
 	}
 	if err == nil {
 		err = sitewrite.StageUnsigned(m.staged, head.Head, head.Signer, discovery, sources)

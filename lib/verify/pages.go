@@ -18,26 +18,21 @@ type pageStore struct {
 	keep site.Dir
 	// copies are looked in before the site.
 	copies []site.Dir
+	// unchanged is the path of an open page that a copy may serve all the same, or "".
+	unchanged string
 	// distrusted paths are always taken from the site.
 	distrusted map[string]bool
 
-	opening sync.RWMutex // each Open holds it for reading
-	closed  bool
-	copied  sync.Map // the paths that were served from copies
+	copied sync.Map // the paths that were served from copies
 }
 
 func (s *pageStore) Open(path string, limit int64) (site.File, error) {
-	s.opening.RLock()
-	defer s.opening.RUnlock()
-	if s.closed {
-		return nil, os.ErrClosed
-	}
 	for _, dir := range s.copies {
 		f, err := dir.Open(path, limit)
 		if err != nil {
 			continue
 		}
-		if isFrozen(f) && !s.distrusted[path] {
+		if (path == s.unchanged || isFrozen(f)) && !s.distrusted[path] {
 			s.copied.Store(path, true)
 			return f, nil
 		}
@@ -71,13 +66,6 @@ func (s *pageStore) save(path string, f site.File) {
 			_, err = out.Write(part)
 		}
 	}
-}
-
-// close waits for the downloads under way, so that they are kept too.
-func (s *pageStore) close() {
-	s.opening.Lock()
-	defer s.opening.Unlock()
-	s.closed = true
 }
 
 // usedCopy reports whether a path, or with "" any, was served from a copy.

@@ -85,7 +85,7 @@ func TestSimulation(t *testing.T) {
 		if crash == 0 {
 			out.room = random.IntN(2000)
 		}
-		err := w.Run(out)
+		err := w.print(out)
 		status, text := diag.StatusOf(err), out.String()
 		if status == diag.Rewritten || status == diag.Usage || status == diag.Failed &&
 			!strings.Contains(err.Error(), "crashed") {
@@ -127,7 +127,7 @@ func TestMutations(t *testing.T) {
 	site.Add(1)
 	want, files := site.Records(), sitetest.Files(t, site.Site)
 	random := rand.New(rand.NewPCG(3, 4))
-	f := Follower{Pins: pins("k2"), Location: string(site.Site)}
+	o := Options{Pins: pins("k2"), Location: string(site.Site)}
 	for _, path := range []string{wire.HeadPath, wire.PagePath(0), wire.PagePath(1)} {
 		file, err := os.OpenFile(site.Site.Path(path), os.O_WRONLY, 0)
 		sitetest.Check(t, err)
@@ -135,8 +135,9 @@ func TestMutations(t *testing.T) {
 			_, err := file.WriteAt([]byte{original ^ 1<<random.IntN(8)}, int64(at))
 			sitetest.Check(t, err)
 			var out strings.Builder
+			err = Print(t.Context(), o, Output{Deliver: writeTo(&out)})
 			// A page that no longer parses may be made up for from the head.
-			if err := f.Run(&out); err == nil && (out.String() != want || path == wire.HeadPath) || err != nil && out.Len() > 0 {
+			if err == nil && (out.String() != want || path == wire.HeadPath) || err != nil && out.Len() > 0 {
 				t.Fatalf("%s, byte %d: %v\n%s", path, at, err, out.String())
 			}
 			_, err = file.WriteAt([]byte{original}, int64(at))
@@ -156,7 +157,7 @@ func FuzzDecodeHead(f *testing.F) {
 			len(head.Records) != int(min(head.Count(), wire.HeadRecords)) {
 			t.Errorf("%d records for a count of %d", len(head.Records), head.Count())
 		}
-		if head, err := site.DecodeHead(data, pins("k1")); err == nil && head.Count() != 3 {
+		if head, err := site.DecodeHead(data, wire.NewKeyring(published.Key.Public)); err == nil && head.Count() != 3 {
 			t.Errorf("verified a head with a count of %d", head.Count())
 		}
 	})

@@ -36,6 +36,13 @@ type state struct {
 	Key  string `json:"key,omitzero"`
 	// HeadAhead is set if the head was dated in the future, so its date counts for nothing.
 	HeadAhead bool `json:"head_ahead,omitzero"`
+	// Extended holds the chains of other copies' heads that Head is known to
+	// extend, so that one which has fallen far behind costs no pages on each poll.
+	Extended []string `json:"extended,omitempty"`
+	// HasSources is set once the site's list of sources has been used.
+	HasSources bool `json:"has_sources,omitzero"`
+	// FailingSince is when, with Head stale, a fresh head first could not be followed.
+	FailingSince time.Time `json:"failing_since,omitzero"`
 
 	// The rest is for polling one location politely.
 	Location   string         `json:"location,omitzero"`
@@ -52,19 +59,27 @@ func stateSum(o wire.Object) string {
 	return keys.Encode(sum[:])
 }
 
-// lockState creates and locks a state directory.
-func lockState(dir string) (unlock func(), err error) {
-	if err := durable.MkdirAll(dir); err != nil {
-		return nil, diag.Usage.Errorf("making the state: %w", err)
+// openState creates, locks and reads the state directory.
+func (r *run) openState() error {
+	if err := durable.MkdirAll(r.State); err != nil {
+		return diag.Usage.Errorf("making the state: %w", err)
 	}
-	unlock, err = durable.Lock(dir, func() error {
-		return diag.Hint(diag.Unavailable.Errorf("another run is using the state in %s", dir),
+	unlock, err := durable.Lock(r.State, func() error {
+		return diag.Hint(diag.Unavailable.Errorf("another run is using the state in %s", r.State),
 			"let it finish; nothing is lost")
 	})
-	if err == nil {
-		_ = durable.Sweep(dir)
+	if err != nil {
+		return err
 	}
-	return unlock, err
+	r.onClose(unlock)
+	_ = durable.Sweep(r.State)
+	r.state, r.held, err = loadState(r.State)
+	if err == nil {
+		err = r.recoverProgress()
+	}
+	r.next = r.state
+	r.next.FailingSince = time.Time{}
+	return err
 }
 
 // loadState returns a nil head if nothing has been verified yet.
@@ -94,13 +109,14 @@ func loadState(dir string) (s state, held *site.Head, err error) {
 		}
 	}
 	if err != nil {
-		return s, nil, diag.Hint(diag.Failed.Errorf("the state %s is damaged: %w", path, err),
+		return s, nil, diag.Hint(diag.Failed.Errorf("the state %s is %w: %w", path, ErrDamagedState, err),
 			"restore it, or move %s aside and start again at the first position that was not handled", dir)
 	}
 	return s, held, nil
 }
 
-func (s state) save(dir string) error {
+// write replaces the state file, and updates s.Sum.
+func (s *state) write(dir string) error {
 	s.Version, s.Sum = stateVersion, ""
 	data, err := json.Marshal(s)
 	if err != nil {

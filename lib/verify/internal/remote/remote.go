@@ -1,4 +1,4 @@
-// Package remote reads a site over HTTP, as an [site.Store].
+// Package remote reads a site over HTTP, as a [site.Store].
 //
 // It bounds the size and the time of every response, and reports whatever goes
 // wrong between it and the host as [diag.Unavailable]. It checks nothing
@@ -6,6 +6,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,11 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"os"
+	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -25,11 +29,14 @@ import (
 )
 
 // A response gets Patience, and one second more for every slowest bytes that
-// have arrived, up to longest. So a trickle ends soon, and a slow link does not.
+// arrive meanwhile, up to longest. So a trickle ends soon, and a slow link does
+// not. The bytes of all responses count, since they share the link.
 const (
 	slowest = 32 << 10
 	longest = 2 * time.Minute
 )
+
+var errTooSlow = errors.New("timed out: the host is too slow")
 
 // ErrNotModified is the answer to a conditional request for an unchanged head.
 var ErrNotModified = errors.New("not modified")
@@ -40,19 +47,52 @@ type Site struct {
 	Known    web.Validators
 	Patience time.Duration
 
-	client    *http.Client
+	ctx       context.Context
+	client    http.Client
 	userAgent string
+	received  atomic.Int64
+	// Close drops the idle connections, unless they belong to the caller's client.
+	Close func()
 
 	mu      sync.Mutex
 	root    *url.URL
 	retryAt time.Time
 }
 
-// New returns the site whose files lie under root.
-func New(root *url.URL, userAgent string) *Site {
-	return &Site{Patience: 15 * time.Second, client: &http.Client{Transport: web.NewTransport(nil, 8)},
-		userAgent: userAgent, root: root}
+// New returns the site whose files lie under root. Its requests end with ctx. The client may be nil.
+func New(ctx context.Context, root *url.URL, client *http.Client, userAgent string) *Site {
+	s := &Site{Patience: 15 * time.Second, ctx: ctx, userAgent: userAgent, root: root, Close: func() {}}
+	if client == nil {
+		client = &http.Client{Transport: web.NewTransport(nil, 8)}
+		s.Close = client.CloseIdleConnections
+	}
+	s.client = *client
+	s.client.CheckRedirect = func(req *http.Request, via []*http.Request) error {
+		req.Header.Del("Referer") // which would tell the next host the query
+		if client.CheckRedirect != nil {
+			return client.CheckRedirect(req, via)
+		}
+		if len(via) >= 10 {
+			return errors.New("stopped after 10 redirects")
+		}
+		return nil
+	}
+	return s
 }
+
+// Name returns u without the parts that may hold a secret.
+func Name(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+// secretParts finds credentials and queries in a text. The client's errors
+// quote redirects, and a redirect may repeat what it was sent.
+var secretParts = regexp.MustCompile(`(//)[^/\s"]*@|\?(\\.|[^"])*`)
+
+type redactedError struct{ error }
+
+func (e redactedError) Error() string { return secretParts.ReplaceAllString(e.error.Error(), "$1") }
+func (e redactedError) Unwrap() error { return e.error }
 
 // RetryAt returns the time until which the host has asked to be left alone.
 func (s *Site) RetryAt() time.Time {
@@ -74,63 +114,87 @@ func (s *Site) Open(path string, limit int64) (site.File, error) {
 	if err == nil {
 		return body, nil
 	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	u.User, u.RawQuery = nil, ""
-	return nil, diag.Unavailable.Errorf("%s: %w", u, err)
+	return nil, diag.Unavailable.Errorf("%s: %w", Name(u), redactedError{err})
 }
 
+// get fetches a file within its time. If it ran out while others used the link, the error is [site.ErrCrowded].
 func (s *Site) get(u *url.URL, isHead bool, limit int64) (*spool.Buffer, error) {
-	ctx, cancel := context.WithCancelCause(context.Background())
+	ctx, cancel := context.WithCancelCause(s.ctx)
 	defer cancel(nil)
-	start := time.Now()
-	timer := time.AfterFunc(s.Patience, func() { cancel(errors.New("timed out: the host is too slow")) })
-	defer timer.Stop()
+	start, before := time.Now(), s.received.Load()
+	go func() {
+		for left := s.Patience; left > 0; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(left):
+			}
+			earned := time.Duration((s.received.Load()-before)/slowest) * time.Second
+			left = min(s.Patience+earned, longest) - time.Since(start)
+		}
+		cancel(errTooSlow)
+	}()
 
+	body := spool.New(1 << 20)
+	err := s.download(ctx, body, u, isHead, limit)
+	if err == nil {
+		return body, nil
+	}
+	err = cmp.Or(context.Cause(ctx), err)
+	if (errors.Is(err, errTooSlow) || os.IsTimeout(err)) && s.received.Load()-before > body.Size() {
+		err = diag.Mark(err, site.ErrCrowded)
+	}
+	_ = body.Close()
+	return nil, err
+}
+
+func (s *Site) download(ctx context.Context, body *spool.Buffer, u *url.URL, isHead bool, limit int64) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	req.Header.Set("User-Agent", s.userAgent)
 	conditional := isHead && s.Known.AddTo(req.Header)
 	resp, err := s.client.Do(req)
-	if err != nil {
-		return nil, err
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	} else if err != nil {
+		return err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode == http.StatusNotModified && conditional {
-		return nil, ErrNotModified
+		return ErrNotModified
 	} else if resp.StatusCode != http.StatusOK {
-		return nil, s.refusal(resp)
+		return s.refusal(resp)
 	}
 	if isHead {
 		s.headArrived(resp)
 	}
 
-	body := spool.New(1 << 20)
 	body.Grow(resp.ContentLength)
 	buffer := make([]byte, slowest)
 	for body.Size() <= limit {
 		n, err := resp.Body.Read(buffer)
+		s.received.Add(int64(n))
 		if _, err := body.Write(buffer[:n]); err != nil {
-			return nil, errors.Join(err, body.Close())
+			return err
 		}
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, errors.Join(err, body.Close())
+			return err
 		}
-		timer.Reset(min(s.Patience+time.Duration(body.Size()/slowest)*time.Second, longest) - time.Since(start))
 	}
-	return body, nil
+	return nil
 }
 
 func (s *Site) headArrived(resp *http.Response) {
 	s.Known = web.ValidatorsOf(resp.Header)
 	// Links are relative to where the head was really found.
-	if root := *resp.Request.URL; strings.HasSuffix(root.Path, "/"+wire.HeadPath) && resp.Request.Response != nil &&
-		root.RawQuery == "" {
+	if resp.Request == nil || resp.Request.Response == nil {
+		return
+	}
+	if root := *resp.Request.URL; strings.HasSuffix(root.Path, "/"+wire.HeadPath) && root.RawQuery == "" {
 		root.Path, root.RawPath = strings.TrimSuffix(root.Path, wire.HeadPath), ""
 		s.mu.Lock()
 		defer s.mu.Unlock()
