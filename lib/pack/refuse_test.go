@@ -2,7 +2,6 @@ package pack_test
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"strings"
@@ -72,10 +71,7 @@ func TestRefusalsLeaveTheSiteAlone(t *testing.T) {
 }
 
 func TestOnlyTheNextRevisionIsAppended(t *testing.T) {
-	record := func(id string, rev int, rest string) string {
-		return fmt.Sprintf(`{"rsas":"0.1","type":"record","id":%q,"rev":%d,"source":"s",`+
-			`"observed_at":"2026-01-02T03:04:05Z",%s}`+"\n", id, rev, rest)
-	}
+	record := func(id string, rev int, members string) string { return record(id, "s", rev, members) }
 	site := sitetest.New(t, 2)
 	var log strings.Builder
 	site.Log = sitetest.Log(&log)

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -160,21 +161,27 @@ func (p *Publisher) saveWritten(u *update) {
 		w.Origin = p.chainAt(u, 1)
 	}
 	name := fmt.Sprintf("written-%.8x.json", sha256.Sum256([]byte(w.FirstKey)))
-	w.file = filepath.Join(index.SiteCache(p.Cache, p.Site), name)
-	if w == u.written {
-		return
-	}
-	data, err := json.Marshal(w, jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(w.file), 0o700)
-	}
-	if err == nil {
-		err = durable.WriteFile(w.file, data)
-	}
-	if err == nil && u.written.file != "" && u.written.file != w.file {
-		err = os.Remove(u.written.file)
-	}
-	if err != nil {
+	if err := w.moveTo(filepath.Join(index.SiteCache(p.Cache, p.Site), name)); err != nil {
 		p.Log.Warnf("cannot write the cache, so a restored backup would go unnoticed: %v", err)
 	}
+}
+
+// moveTo writes w to a file, and removes the one that it was read from if that is another.
+func (w written) moveTo(file string) error {
+	data, err := json.Marshal(w, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	if old, _ := os.ReadFile(file); !bytes.Equal(old, data) {
+		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+			return err
+		}
+		if err := durable.WriteFile(file, data); err != nil {
+			return err
+		}
+	}
+	if w.file == "" || w.file == file {
+		return nil
+	}
+	return os.Remove(w.file)
 }

@@ -42,14 +42,19 @@ func split(data []byte, strict bool) (Object, error) {
 		return Object{}, errNotObject
 	}
 	s := splitters.Get().(*splitter)
-	defer splitters.Put(s)
-	s.data, s.source, s.strict, s.members = data, *bytes.NewBuffer(data), strict, 0
-	s.Reset(&s.source, jsontext.AllowDuplicateNames(true)) // names in rising order cannot repeat
+	s.reset(data, strict)
 	o, err := s.object(1, true)
+	s.reset(nil, false) // or the pool would keep a whole page alive
+	splitters.Put(s)
 	if err == nil && strict && len(o.Bytes) != len(data) {
 		return Object{}, errRespelled
 	}
 	return o, err
+}
+
+func (s *splitter) reset(data []byte, strict bool) {
+	s.data, s.source, s.strict, s.members = data, *bytes.NewBuffer(data), strict, 0
+	s.Reset(&s.source, jsontext.AllowDuplicateNames(true)) // names in rising order cannot repeat
 }
 
 func (s *splitter) offset() int { return int(s.InputOffset()) }

@@ -84,8 +84,11 @@ func StageUnsigned(
 // StageChanged leaves alone a file that already has these contents, so that
 // its ETag holds and a deploy skips it.
 func StageChanged(batch *durable.Batch, name string, data []byte) error {
-	if old, err := os.ReadFile(site.Dir(batch.Root).Path(name)); err == nil && bytes.Equal(old, data) {
-		return nil
+	file := site.Dir(batch.Root).Path(name)
+	if info, err := os.Stat(file); err == nil && info.Size() == int64(len(data)) {
+		if old, err := os.ReadFile(file); err == nil && bytes.Equal(old, data) {
+			return nil
+		}
 	}
 	return batch.Stage(name, data)
 }
