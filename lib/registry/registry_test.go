@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -49,8 +50,8 @@ disabled = true
 		}
 		a, b := r.Sources[0], r.Sources[1]
 		got := fmt.Sprintln(r.Contact, a.ID, a.FeedURL, a.URL, a.Tags, a.Headers, a.Interval, b.Interval, b.Disabled)
-		if want := "https://example.org/about a https://me:${PW}@example.org/feed https://me:p%40ss%2Fword@example.org/feed [x y] " +
-			"map[X-Key:key p@ss/word] 2h0m0s 24h0m0s true\n"; got != want {
+		if want := "https://example.org/about a https://me:${PW}@example.org/feed " +
+			"https://me:p%40ss%2Fword@example.org/feed [x y] map[X-Key:key p@ss/word] 2h0m0s 24h0m0s true\n"; got != want {
 			t.Errorf("%s: %s", name, got)
 		}
 	}
@@ -65,6 +66,10 @@ func TestFaultsGiveLineAndCause(t *testing.T) {
 		"id = 'b'\nurl = 'b'\ninterval = 60":                    `:8: interval: "60" is not a duration`,
 		"id = 'b'\nurl = 'b'\njq = 'select('":                   ":8: bad jq",
 		"id = 'b'\nurl = 'b'\njq = 'input'":                     ":8: bad jq",
+		"id = 'b'\nurl = 'b'\nmax_items = 0":                    ":8: max_items must be a whole number",
+		"id = 'b'\nurl = 'b'\nmax_items = -5":                   ":8: max_items must be a whole number",
+		"id = 'b'\nurl = 'b'\nmax_items = '500'":                ":8: max_items must be a whole number",
+		"id = 'b'\nurl = 'b'\nmax_items = 2.5":                  ":8: max_items must be a whole number",
 		"id = 'b'\nurl = 'b'\ntags = 'x'":                       ":8: tags must be a list",
 		"id = 'b'\nurl = 'b'\n[[sources]]":                      `:8: unknown key "sources"`,
 		"id = 'b'\nid = 'c'":                                    ":7: invalid TOML",
@@ -77,12 +82,62 @@ func TestFaultsGiveLineAndCause(t *testing.T) {
 		"id = 'b'\nurl = 'https://example.org/?t=${NOT_SET}'":   ":7: ${NOT_SET} is not set",
 		"id = 'b'\nurl = 'b'\nheaders = { 'a b' = 'c' }":        `:8: "a b" is not a header name`,
 	} {
-		if _, err := registry.Load(file(t, first+rest)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		_, err := registry.Load(file(t, first+rest))
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v, want %q", rest, err, want)
 		}
 	}
-	if _, err := registry.Load(file(t, first+"id = 'b'\nurl = 'https://example.org/?key=news&keyword=x&author=y'")); err != nil {
+	_, err := registry.Load(file(t, first+"id = 'b'\nurl = 'https://example.org/?key=news&keyword=x&author=y'"))
+	if err != nil {
 		t.Errorf("ordinary parameters: %v", err)
+	}
+}
+
+func TestFiltersAndMaxItems(t *testing.T) {
+	const sources = "[[source]]\nid = 'a'\nurl = 'a'\njq = 'text'\nmax_items = 5_000\n[[source]]\nid = 'b'\nurl = 'b'\n"
+	r, err := registry.Load(file(t, "jq = '.'\n"+sources))
+	sitetest.Check(t, err)
+	got := ""
+	for _, s := range r.Sources {
+		got += fmt.Sprintf("%s %d", s.ID, s.MaxItems)
+		for _, p := range s.Filters {
+			got += " " + p.Source
+		}
+		got += "; "
+	}
+	if got != "a 5000 text .; b 0 .; " {
+		t.Error(got)
+	}
+	for top, want := range map[string]string{"jq = 'txt'": ":2: bad jq", "max_items = 5": `:2: unknown key "max_items"`} {
+		_, err := registry.Load(file(t, "\n"+top+"\n"+sources))
+		if faults, _ := errors.AsType[registry.Faults](err); len(faults) != 1 || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", top, err)
+		}
+	}
+}
+
+func TestForURL(t *testing.T) {
+	t.Setenv("T", "hunter2")
+	for address, want := range map[string]string{
+		" HTTPS://Example.org:8443/feed\r\n": "example.org:8443 HTTPS://Example.org:8443/feed hunter2",
+		"https://example.org/?token=hunter2": "example.org https://example.org/?token=${FEED_TOKEN} ${FEED_TOKEN}",
+		"https://me:hunter2@example.org/":    "example.org https://me:${FEED_PASSWORD}@example.org/ ${FEED_PASSWORD}",
+		"https://example.org/?t=${T}":        "example.org https://example.org/?t=${T} ${T}",
+		"https://a\u200b.example/":           "feed https://a\u200b.example/ hunter2",
+		"feeds/blog.xml":                     "blog.xml  hunter2",
+	} {
+		r, err := registry.ForURL(address)
+		sitetest.Check(t, err)
+		s := r.Sources[0]
+		if got := s.ID + " " + s.FeedURL + " " + s.Secrets.Redact("hunter2"); got != want {
+			t.Errorf("%s: %s", address, got)
+		}
+		if strings.Contains(want, "${") && !strings.Contains(s.URL.String(), "hunter2") {
+			t.Errorf("%s is sent as %s", address, s.URL)
+		}
+	}
+	if _, err := registry.ForURL("ftp://me:hunter2@example.org/"); err == nil || strings.Contains(err.Error(), "hunter") {
+		t.Error(err)
 	}
 }
 

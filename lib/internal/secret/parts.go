@@ -68,6 +68,9 @@ type learner struct {
 
 // variable learns a value that is sent after before.
 func (l learner) variable(value, before string) {
+	if links.IsWeb(before) && strings.HasSuffix(before, "://") && strings.Contains(value, ".") {
+		value = before + value // it is a URL but for its scheme
+	}
 	if links.IsWeb(value) {
 		l.url(value)
 		return

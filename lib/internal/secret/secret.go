@@ -55,7 +55,7 @@ func (s *Set) ExpandHeader(name, value string) (string, error) {
 // into a user name or password.
 func (s *Set) ExpandURL(address string) (string, error) {
 	front := userinfo.FindString(address)
-	user, err := s.expand("", front, func(v string) string { return url.User(v).String() })
+	user, err := s.expand("login: ", front, func(v string) string { return url.User(v).String() })
 	if err != nil {
 		return "", err
 	}

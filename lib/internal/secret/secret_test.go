@@ -67,6 +67,8 @@ func TestRedact(t *testing.T) {
 		{"${V}", "https://h.example/feeds/supersecrettoken/rss", "/feeds/«supersecrettoken»/rss"},
 		{"${V}", "https://h.example/2026/members/ab12/feed", "https://h.example/2026/members/«ab12»/1.mp3", "ab12"},
 		{"${V}", "https://h.example/members/feed", "https://h.example/members/feedback", "«https://h.example/members/feed»#a"},
+		{"https://${V}/feed", "members.h.example", "https://members.h.example/post"},
+		{"https://${V}@h.example/feed", "my.personal.key", "«my.personal.key»"},
 		{"${V}/feed", "https://h.example", "https://h.example/post"},
 		{"${V}", "https://x9f8e7d6c5b4a.h.example/feed", "https://«x9f8e7d6c5b4a».h.example/post"},
 		{"${V}", "https://me:p%40ss-w0rd@h.example/feed", "«p@ss-w0rd»", "«" + b64("me:p@ss-w0rd") + "»", "me"},
