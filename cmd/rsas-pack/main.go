@@ -3,6 +3,8 @@ package main
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"time"
@@ -19,6 +21,7 @@ const help = `Usage:
   rsas-pack --init --site DIR --key FILE [--page-size N] [SETTINGS]
   rsas-pack --site DIR --key FILE [--report FILE] [--force] [SETTINGS]
   rsas-pack --rotate OLD_PIN --site DIR --key NEW_FILE
+  rsas-pack --deploy REMOTE --site DIR    (what rsas-deploy runs; see its help)
 
 Appends the signed records on standard input to a site, and signs a fresh head.
 If any line is bad, or there is no line, it writes nothing. Running it again is
@@ -83,17 +86,24 @@ func run(c *cli.Command) error {
 	case *initialize:
 		return p.Init(*pageSize)
 	case *rotate != "":
-		old, err := keys.LoadPin(*rotate)
-		if err != nil {
-			return err
-		}
-		return p.Rotate(old, c.Out)
+		return retire(p, *rotate, c.Out)
 	}
 	in, err := c.Input("rsas-mint --site DIR | rsas-sign --key FILE | rsas-pack --site DIR --key FILE")
 	if err != nil {
 		return err
 	}
 	return p.Append(in, *report)
+}
+
+func retire(p *pack.Publisher, pin string, out io.Writer) error {
+	old, err := keys.LoadPin(pin)
+	if err == nil {
+		err = p.Rotate(old, out)
+	}
+	if errors.Is(err, pack.ErrOldKey) {
+		return fmt.Errorf("checking the site against OLD_PIN: %w", err)
+	}
+	return err
 }
 
 func signer(c *cli.Command, dir site.Dir, keyPath, command, pin string) (pack.Signer, error) {

@@ -26,6 +26,7 @@ const defaultTitle = "RSAS publication"
 var (
 	ErrExists         = errors.New("already a site")
 	ErrWrongKey       = errors.New("wrong key")
+	ErrOldKey         = errors.New("the site does not verify under the key that is to be retired")
 	ErrKeyUsed        = errors.New("the new key or its kid is not new")
 	ErrSignCommand    = errors.New("the signing command")
 	ErrUnsigned       = errors.New("a line of the input is not signed")

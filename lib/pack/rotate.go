@@ -35,7 +35,7 @@ func (p *Publisher) Rotate(old keys.Public, out io.Writer) error {
 	if !repeated {
 		head, err = p.readHead(old)
 		if err != nil {
-			return fmt.Errorf("checking the site against OLD_PIN: %w", err)
+			return diag.Mark(err, ErrOldKey)
 		}
 		if err := checkFresh(next, append(slices.Clip(head.FormerKeys), head.Signer)); err != nil {
 			return err
