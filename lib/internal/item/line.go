@@ -3,6 +3,7 @@ package item
 import (
 	"bytes"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -34,8 +35,8 @@ func AppendLine(out *bytes.Buffer, c *Content) error {
 		return errEmpty
 	}
 	start := out.Len()
-	// Invalid UTF-8 becomes U+FFFD.
-	if err := json.MarshalWrite(out, c, jsontext.AllowInvalidUTF8(true)); err != nil {
+	// Given the buffer itself, package json would keep it a quarter empty. Invalid UTF-8 becomes U+FFFD.
+	if err := json.MarshalWrite(struct{ io.Writer }{out}, c, jsontext.AllowInvalidUTF8(true)); err != nil {
 		out.Truncate(start)
 		return err
 	}

@@ -154,11 +154,13 @@ func visible(r rune) bool {
 	return !unicode.IsControl(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Noncharacter_Code_Point)
 }
 
-func (w *writer) String() string {
-	if w.unusual {
-		return cut(norm.NFC.String(string(w.text)), w.limit)
+func (w *writer) String() string { return cut(normalized(string(w.text), w.unusual), w.limit) }
+
+func normalized(s string, unusual bool) string {
+	if !unusual {
+		return s
 	}
-	return cut(string(w.text), w.limit)
+	return norm.NFC.String(s)
 }
 
 // cut ends s with an ellipsis if it is too long: between words if there is a

@@ -45,6 +45,9 @@ func IsVoid(name string) bool { return roles[atom.Lookup([]byte(name))]&void != 
 // forgotten, or if they hide their content, so is the rest of the text.
 const maxOpen = 512
 
+// reach is how many unclosed elements one tag can end.
+const reach = 64
+
 // FromHTML returns the visible text of an HTML fragment in at most limit code
 // points. It reads no further than it must.
 func FromHTML(fragment string, limit int) string {
@@ -157,7 +160,7 @@ func (s elements) has(a atom.Atom) bool {
 
 func (s *elements) start(e element) {
 	if e.role&block != 0 && e.atom != atom.Br {
-		for i := len(*s) - 1; i >= 0; i-- {
+		for i := len(*s) - 1; i >= max(len(*s)-reach, 0); i-- {
 			if above := &(*s)[i]; above.atom == atom.P || above.atom == e.atom && e.role&closesSelf != 0 {
 				s.close(i)
 			} else if above.role&(block|unseen) != 0 {
@@ -172,7 +175,7 @@ func (s *elements) start(e element) {
 }
 
 func (s *elements) end(e element) {
-	for i := len(*s) - 1; i >= 0; i-- {
+	for i := len(*s) - 1; i >= max(len(*s)-reach, 0); i-- {
 		above := &(*s)[i]
 		if above.atom == e.atom && above.name == e.name {
 			s.close(i)

@@ -45,6 +45,7 @@ func TestQuirks(t *testing.T) {
 		{"title with markup and generics", rss("<title><![CDATA[<em>Box</em> a Vec<T> or Option<String>]]></title>"), "||Box a Vec<T> or Option<String>||"},
 		{"title with a script", rss("<title>a&lt;script&gt;x&lt;/script&gt;</title>"), "||a||"},
 		{"log line first, and a NUL", "[notice] slow query\n" + rss("<title>a&#0;b</title>"), "||ab||"},
+		{"instructions", rss(`<title>a<?php $a->b ?></title><description>b<?xml:namespace prefix = o />c</description>`), "||a|bc|"},
 		{"bare less-than", rss("<title>a < b <3</title><guid>g</guid>"), "g||a < b <3||"},
 		{"plain description", rss("<description>List&lt;String&gt; if a&lt;b</description>"), "|||List<String> if a<b|"},
 		{"unescaped HTML", rss("<description><p>a<br>Vec&lt;T&gt;<p>b</description>"), "|||a Vec<T> b|"},
@@ -79,6 +80,8 @@ func TestQuirks(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	const next = "</item><item>"
+	longBase, longName := "https://example.org/"+strings.Repeat("a", 20_000)+"/", strings.Repeat("n", 490)
+	longAuthors := "<author><name>" + longName + "a</name></author><author><name>" + longName + "b</name></author>"
 	for _, c := range [][3]string{
 		{"contradict", rss("<title>caf\xe9</title>"), ""},
 		{"contradict", rss("<title>café</title>"), "text/xml; charset=ISO-8859-1"},
@@ -106,6 +109,17 @@ func TestRefusals(t *testing.T) {
 		{"no channel", "<rss/>"},
 		{"not a feed", "Rate limit exceeded"},
 		{"not a feed", `{"items":[{"id":"1"}]}`},
+		{"wrong place", `<rss><channel><x:item><title>a</title></x:item></channel></rss>`},
+		{"wrong place", `<rss><channel><x:list><item><title>a</title></item></x:list></channel></rss>`},
+		{"end tag is missing", rss("<title>a</title><item><title>b</title></item>")},
+		{"expands", channel("<link>" + longBase + "</link>" + strings.Repeat("<item><link>a</link></item>", 5000))},
+		{"expands", `<feed xml:base="` + longBase + `">` + strings.Repeat(`<a xml:base="b"/>`, 5000) + "</feed>"},
+		{"expands", atomFeed(longAuthors + strings.Repeat("<entry/>", 5000))},
+		{"expands", jsonWith(`"authors":["` + longName + `a","` + longName + `b"],"items":[{}` + strings.Repeat(",{}", 5000) + "]")},
+		{`"title" is not UTF-8`, jsonFeed("{\"title\":\"caf\xe9\"}"), "application/json; charset=iso-8859-1"},
+		{`"title" is not a string`, jsonFeed(`{"title":{"rendered":"a"}}`)},
+		{`"id" is given twice`, jsonFeed(`{"id":"1","id":"2"}`)},
+		{`"items" is given twice`, jsonWith(`"items":[{"id":"1"}],"items":[]`)},
 		{"invalid JSON", jsonFeed(`{"id":"1"},{"id":`)},
 	} {
 		if items, err := parse([]byte(c[1]), c[2], location); err == nil || items != nil || !strings.Contains(err.Error(), c[0]) {

@@ -134,7 +134,7 @@ func (r *reader) outlineChild(parent, e *element, depth int) {
 	k := r.kinds[key]
 	switch {
 	case e.isItem():
-		if r.skip(e.token, depth).hasFields {
+		if r.skip(e.token, depth).hasFields && r.isNative(parent) && r.isNative(e) {
 			r.fail("<%s> inside <%.40s>; an end tag is missing", e.name, parent.name)
 		}
 		return

@@ -89,6 +89,7 @@ func (s *scanner) next(attribute func(name, raw []byte)) token {
 		case xml.StartTagToken:
 			return s.startTag(t, attribute)
 		case xml.StartTagPIToken:
+			s.input.Move(instructionLength(s.data[s.input.Offset():]))
 			s.attributes(&t, nil)
 		case xml.EndTagToken:
 			t.local = localName(t.name)
@@ -111,22 +112,40 @@ func (s *scanner) lex() (xml.TokenType, []byte) {
 	return s.lexer.Next()
 }
 
+// instructionLength returns how far off the "?>" is that ends a processing instruction, which the lexer would
+// end at any ">". It returns 0 for one that lacks it, as Word's "<?xml:namespace />" does.
+func instructionLength(rest []byte) int {
+	rest, _, _ = bytes.Cut(rest, []byte("<?"))
+	text, _, found := bytes.Cut(rest, []byte("?>"))
+	_, _, crosses := cutBetweenItems(text)
+	if !found || crosses {
+		return 0
+	}
+	return len(text)
+}
+
+// cutBetweenItems finds the end tag of an item that is followed by the start of another.
+func cutBetweenItems(text []byte) (before, after []byte, found bool) {
+	for _, name := range []string{"item", "entry"} {
+		before, after, _ = bytes.Cut(text, []byte("</"+name+">"))
+		_, after, found = bytes.Cut(after, []byte("<"+name))
+		if found {
+			break
+		}
+	}
+	return before, after, found
+}
+
 // runsIntoNextItem reports CDATA that leaves its item and is ended by the end of a section in a later one.
 // Text about feeds does not: it starts the items that it ends, or has no section in a further item,
 // or stops at "]]" to quote the end of one.
 func runsIntoNextItem(text []byte) bool {
-	at := bytes.Index(text, []byte("[CDATA["))
-	if at < 0 || bytes.HasSuffix(text, []byte("]]")) {
+	if !bytes.Contains(text, []byte("[CDATA[")) || bytes.HasSuffix(text, []byte("]]")) {
 		return false
 	}
-	for _, name := range []string{"item", "entry"} {
-		before, after, _ := bytes.Cut(text, []byte("</"+name+">"))
-		_, next, _ := bytes.Cut(after, []byte("<"+name))
-		if !bytes.Contains(before, []byte("<"+name+">")) && bytes.Contains(next, []byte("[CDATA[")) {
-			return true
-		}
-	}
-	return false
+	before, after, found := cutBetweenItems(text)
+	startsIt := bytes.Contains(before, []byte("<item>")) || bytes.Contains(before, []byte("<entry>"))
+	return found && !startsIt && bytes.Contains(after, []byte("[CDATA["))
 }
 
 func (s *scanner) startTag(t token, attribute func(name, raw []byte)) token {

@@ -44,11 +44,10 @@ func (it Item) FromHTML(fragment string) string {
 	if !l.More {
 		l.Text = it.withoutEnding(&l)
 	}
-	text := l.Text
+	summary := l.Cut(wire.MaxSummary)
 	if hasLeftovers {
-		text = withoutLeftovers(&l)
+		summary = plaintext.Clean(withoutLeftovers(&l), wire.MaxSummary)
 	}
-	summary := plaintext.Clean(text, wire.MaxSummary)
 	if !strings.ContainsFunc(summary, meaningful) || it.repeatsTitle(summary) {
 		return ""
 	}

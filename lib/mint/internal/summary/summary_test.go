@@ -1,0 +1,111 @@
+package summary_test
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
+	"github.com/rsas-feed/rsas/lib/mint/internal/summary"
+	"github.com/rsas-feed/rsas/lib/sitetest"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+var post = summary.Item{
+	Title: "It’s a new ferry", Link: "https://example.org/blog/ferry/?ref=rss", GUID: "https://example.org/?p=7",
+}
+
+// expand fills in links: <self>, <home> and <other>.
+var expand = strings.NewReplacer(
+	"<self>", `<a href="http://www.example.org/blog/ferry?utm_source=rss#more-7">`,
+	"<home>", `<a href="https://example.org/blog">`,
+	"<other>", `<a href="https://example.org/blog/timetable/">`,
+).Replace
+
+func TestJunkGoes(t *testing.T) {
+	long := strings.Repeat("Boats. ", 40) + "Go."
+	for want, fragments := range map[string][]string{
+		"It sails.": {
+			"It sails. <self>Weiterlesen</a>",
+			"<p>It sails.</p><p><self>lire la suite</a>.</p><img src=x>",
+			"It sails. [<self>more</a>]",
+			"It sails. | <self>Continue reading “It's a new ferry” &rarr;</a>",
+			`It sails.<a href="?p=1"></a><a href="/?p=7">Читать далее</a>`,
+			"It sails.<br>Full story: <self>https://example.org/blog/ferry</a>",
+			"<p>It sails.</p><p>La entrada <self>It's a new ferry</a> se publicó primero en <home>El Puerto</a>.</p>",
+			"It sails. 投稿 <self>Old title</a> は <home>港</a> に最初に表示されました。",
+			"It sails. <self>More</a><p><self>It's a new ferry</a> by <other>Jo</a> is from <home>Harbour</a></p>",
+			`It sails.<p>The post <a href="https://new.example/f">It's a new ferry</a> is on <a href="https://new.example">N</a>.`,
+			"[vc_row][vc_column width=&#8221;1/2&#8243;]It sails.[vc_button title=”Book” […]",
+			"[row][dropcap]I[/dropcap]t sails.[/row]",
+			`[caption id="a" align="left"]<img src=x>[/caption]It sails.[gallery ids="1,2"]`,
+			"[et_pb_section][et_pb_text]It sails.",
+			strings.Repeat(`[et_pb_row admin_label="Row" background_size="initial"]`, 50) + "It sails.",
+			"It&amp;nbsp;sails&amp;#46;", "<p>It&amp;amp;nbsp;sails.</p>",
+		},
+		"It sails at": {
+			"It sails at <self>Read more</a>", "It sails at<self>… more</a>", "It sails at <self>阅读全文</a>",
+			`It sails at <a class="more-link" href="/blog/ferry">more</a>`,
+		},
+		"One. Two.": {"[col]One.[/col][col]Two.[/col]"},
+		long:        {"<p>" + long + "</p><p>The post <self>It's a new ferry</a> appeared first on <home>Harbour</a>.</p>"},
+		"": {
+			"…", "<p>[&#8230;]</p>", " - ", "&amp;nbsp;", "IT'S A NEW FERRY!", "It’s a new [...]", "<self>Read more</a>",
+			"<h1>It's a new ferry</h1><self>Read more</a>", `[gallery ids="1"]`,
+			"<p>The post <self>It's a new ferry</a> appeared first on <home>Harbour</a>.</p>",
+		},
+	} {
+		for _, fragment := range fragments {
+			if got := post.FromHTML(expand(fragment)); got != want {
+				t.Errorf("%s\n got %q\nwant %q", fragment, got, want)
+			}
+		}
+	}
+}
+
+func TestLookAlikesStay(t *testing.T) {
+	for _, fragment := range []string{
+		"It sails. <other>Read more</a>",
+		"Members can <self>read more</a>", "The timetable is <self>here</a>.", "We call her <self>Anna</a>.",
+		"詳しくは<self>こちら</a>", "They say “<self>Never again</a>”", "We did it: <self>a boat of our own</a>",
+		"It sails. <self>More</a> is to come.",
+		"<self>The boat sails on Monday</a>", "<p>News</p><self>The boat sails on Monday.</a>",
+		"<p>It sails.</p><p>We moved <self>this guide</a> from <home>the old site</a>.</p>",
+		"<p>It sails.</p><p>Read <self>It's a new ferry</a> and then <other>Timetable</a>.</p>",
+		"The post It's a new ferry appeared first on the notice board.",
+		"The talk [video] [sic] [1] [n=12] [mean age=45] [x]", "Run cp [source_file] [target_file]",
+		"[my_lib] 2.0 is out", "Put it between [b] and [/b].", `Select input[type="text"] or a[i_max]`,
+		`Write <code>[gallery ids="1"]</code> or <code>a&amp;nbsp;b</code>.`,
+		"Write &amp;amp; for &amp;.", "<p>Use &amp;nbsp; between them.</p>", "R&amp;D; see ?a=1&amp;copy=2 &amp;unknown;",
+		"🎉", "5", "It's a new ferry, at last", "It's a new",
+	} {
+		fragment = expand(fragment)
+		if got, want := post.FromHTML(fragment), plaintext.FromHTML(fragment, wire.MaxSummary); got != want {
+			t.Errorf("%s\n got %q\nwant %q", fragment, got, want)
+		}
+	}
+}
+
+func checkFit(t interface{ Fatalf(string, ...any) }, fragment string) {
+	got := post.FromHTML(expand(fragment))
+	if !utf8.ValidString(got) || utf8.RuneCountInString(got) > wire.MaxSummary || strings.TrimSpace(got) != got {
+		t.Fatalf("%q is %q", fragment, got)
+	}
+}
+
+func TestAnySummaryFitsARecord(t *testing.T) {
+	parts := rapid.SampledFrom([]string{
+		"<self>", "<home>", "</a>", "<p>", "<code>", "</code>", post.Title, "More", "é", " ", ".", ":", "[", "]", "-", "→",
+		"[a_b]", "[/a_b]", "&amp;lt;", "&amp;#x202e;", "\u0301", strings.Repeat("word ", 30),
+	})
+	sitetest.Property(t, 3000, func(t *rapid.T) {
+		checkFit(t, strings.Join(rapid.SliceOfN(parts, 4, 30).Draw(t, "parts"), ""))
+	})
+}
+
+func FuzzFromHTML(f *testing.F) {
+	f.Add("<p>a [b c=\"d\"]e[/b] &amp;lt; <self>More</a></p><p>The post <self>A</a> is on <home>B</a>.<code>x</code>")
+	f.Fuzz(func(t *testing.T, fragment string) { checkFit(t, fragment) })
+}
