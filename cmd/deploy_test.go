@@ -85,7 +85,9 @@ func TestDeployToADirectory(t *testing.T) {
 	w := newPublication(t, "--page-size 2")
 	const page, same = "rsas/archive/00000.json", "; diff -r public 'a copy'"
 	w.sh(items(0, 5) + pack + "; mv public/" + page + ` moved; ln -s "$PWD/moved" public/` + page)
-	w.sh("rsas-deploy public 'a copy'; test ! -L 'a copy/" + page + "'" + same)
+	if got := w.sh("umask 077; rsas-deploy public 'a copy'; find 'a copy' -type l -o ! -perm -004" + same); got != "" {
+		t.Errorf("a web server could not read:\n%s", got)
+	}
 	damage := "sed s/Item/Itex/ moved > 'a copy/" + page + "'; "
 	w.expect(damage+"rsas-deploy public 'a copy'"+same, 0, "warning: replaced "+page)
 	w.expect(damage+"touch -r moved 'a copy/"+page+"'; rsas-deploy --check-all public 'a copy/'"+same, 0, "replaced")

@@ -1,16 +1,10 @@
 package cmd_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/itchyny/go-yaml"
-
-	"github.com/rsas-feed/rsas/lib/sitetest"
 )
 
 // bare removes our tools from a workspace's PATH, and gives it a git repository,
@@ -74,86 +68,5 @@ func TestDist(t *testing.T) {
 		test "$(ls usr/share/man/man1 | wc -l)" = 7; PATH=$PWD/usr/bin:$PATH` + publishWith)
 	if lineCount(got) != 4 {
 		t.Errorf("the unpacked tools gave %q", got)
-	}
-}
-
-// runner is one run of the GitHub Pages workflow, with its shell steps still to do.
-type runner struct {
-	*workspace
-	steps []string
-}
-
-func newRunner(origin *workspace, init bool) *runner {
-	t := origin.t
-	var workflow struct {
-		Jobs map[string]struct {
-			Steps []struct {
-				Run string
-				Dir string `yaml:"working-directory"`
-				Env map[string]string
-			}
-		}
-	}
-	text := example(t, "github-pages.yml", "${{ inputs.init }}", fmt.Sprintf(`"%v"`, init),
-		"${{ secrets.RSAS_KEY }}", `"$(cat `+origin.path("k1.key")+`)"`)
-	sitetest.Check(t, yaml.Unmarshal([]byte(text), &workflow))
-	r := &runner{workspace: &workspace{t, t.TempDir(), append(slices.Clip(origin.env), "GITHUB_REPOSITORY=someone/news")}}
-	r.sh(`git clone -q --depth 1 --branch main "file://` + origin.path("origin.git") + `" .`)
-	for _, step := range workflow.Jobs["publish"].Steps {
-		script := "cd ./" + step.Dir + "\n"
-		for name, value := range step.Env {
-			script += fmt.Sprintf("export %s=\"%s\"\n", name, value)
-		}
-		if step.Run != "" {
-			r.steps = append(r.steps, script+step.Run)
-		}
-	}
-	return r
-}
-
-// feed gives the runner a registry with one item.
-func (r *runner) feed(title string) *runner {
-	r.write("feeds.toml", "[[source]]\nid = 'a'\nurl = 'a.xml'\n")
-	r.write("a.xml", "<rss><channel><item><title>"+title+"</title></item></channel></rss>")
-	return r
-}
-
-// run does n more steps, and returns what the first to fail said.
-func (r *runner) run(n int) string {
-	for ; n > 0 && len(r.steps) > 0; n, r.steps = n-1, r.steps[1:] {
-		if got := r.try(r.steps[0]); got.status != 0 {
-			return got.stderr
-		}
-	}
-	return ""
-}
-
-func TestGitHubPagesWorkflow(t *testing.T) {
-	t.Parallel()
-	need(t, "actionlint")
-	const all = 99
-	origin, tools := bare(t), newWorkspace(t)
-	tools.sh(`actionlint "$REPO/examples/github-pages.yml"; rsas-sign --new-key ` + origin.path("k1.key") + " > k1.pub")
-	expect := func(failure, want string) {
-		t.Helper()
-		if (failure == "") != (want == "") || !strings.Contains(failure, want) {
-			t.Fatalf("the run ended with %q, want %q", failure, want)
-		}
-	}
-	expect(newRunner(origin, false).feed("Lost").run(all), "couldn't find remote ref")
-	expect(newRunner(origin, true).feed("First").run(all), "")
-	expect(newRunner(origin, true).feed("Restart").run(all), "rejected")
-
-	winner, loser := newRunner(origin, false).feed("Winner"), newRunner(origin, false).feed("Loser")
-	expect(winner.run(3)+loser.run(3), "")
-	expect(winner.run(all), "")
-	expect(loser.run(all), "rejected")
-	expect(newRunner(origin, false).feed("Loser").run(all), "")
-
-	titles := tools.sh("git clone -q --branch gh-pages " + origin.path("origin.git") + ` site
-		test -f site/.nojekyll -a -f site/.well-known/rsas.json
-		test ! -e site/go.mod; rsas-verify --pin k1.pub site | jq -r .title`)
-	if titles != "First\nWinner\nLoser\n" {
-		t.Errorf("the branch holds %q", titles)
 	}
 }

@@ -18,12 +18,15 @@ func TestNginx(t *testing.T) {
 	w, address := newPublication(t, "--page-size 100 --cadence 1s"), freeAddress(t)
 	w.write("nginx.conf", "daemon off; master_process off; pid nginx.pid; events {}\nhttp { access_log access.log;\n"+
 		"client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;\n"+
-		example(t, "nginx.conf", "listen 80", "listen "+address, "/srv/rsas", w.dir)+"}\n")
+		example(t, "nginx.conf", "listen 80", "listen "+address, "listen [::]:80;", "",
+			"server_name example.org", "server_name 127.0.0.1", "/srv/rsas", w.dir)+
+		"server { listen "+address+" default_server; server_name _; return 404; } }\n") // as on Debian
 	w.sh(items(0, 150) + pack + "; echo x > public/rsas/.feed.json.rsas-tmp")
 	w.start(`nginx -p "$PWD" -e stderr -c nginx.conf`, address)
 	root := "http://" + address + "/news/"
 
 	for path, want := range map[string]string{
+		"":                         "200 text/html; charset=utf-8",
 		"rsas/feed.json":           "200 application/json",
 		"rsas/archive/00001.json":  "200 application/json",
 		".well-known/rsas.json":    "200 application/json",
@@ -39,6 +42,15 @@ func TestNginx(t *testing.T) {
 			h.Get("Access-Control-Allow-Origin") != "*" || h.Get("Cache-Control") != "no-cache" ||
 			resp.StatusCode == 200 && h.Get("ETag") == "" {
 			t.Errorf("%s: %s, gzip %v, %v", path, got, resp.Uncompressed, h)
+		}
+	}
+
+	for _, shared := range []string{root, strings.TrimSuffix(root, "/"), root + "rsas"} {
+		resp, err := http.Get(shared)
+		sitetest.Check(t, err)
+		_ = resp.Body.Close()
+		if got := resp.Request.URL.String(); got != root+"rsas/" || resp.StatusCode != 200 {
+			t.Errorf("%s leads to %s: %s", shared, got, resp.Status)
 		}
 	}
 
@@ -67,7 +79,7 @@ func TestSystemdUnits(t *testing.T) {
 	if strings.Contains(r.stderr, "rsas-publish") {
 		t.Error(r.stderr)
 	}
-	w.expect(regexp.MustCompile(`ExecStart=(.*)`).FindStringSubmatch(service)[1], 0, "appended 4 records")
+	w.expect(regexp.MustCompile(`(?m)^ExecStart=(.*)`).FindStringSubmatch(service)[1], 0, "appended 4 records")
 }
 
 func TestCrontabSpeaksOnlyOnFailure(t *testing.T) {
@@ -99,12 +111,36 @@ func TestMakefileOfStages(t *testing.T) {
 	w.expect(run, 0, "appended 0 records")
 	w.expect("rm -r feeds; cp -R public before; "+run, 2, "no source")
 	w.sh("diff -r before public; test ! -e work/items.ndjson")
+
+	// An item that only a run which stopped early saw is published by the next.
+	w.useFeedOf("Seen once")
+	w.sh(run + " work/minted.ndjson")
+	w.useFeedOf("Current")
+	w.expect(run, 0, "appended 2 records")
+}
+
+// useFeedOf gives the workspace a feeds.toml of one item.
+func (w *workspace) useFeedOf(title string) {
+	w.write("feeds.toml", "[[source]]\nid = 'a'\nurl = 'a.xml'\n")
+	w.write("a.xml", "<rss><channel><item><guid>"+title+"</guid><title>"+title+"</title></item></channel></rss>")
+}
+
+func TestShardKeepsWhatWasNotPublished(t *testing.T) {
+	t.Parallel()
+	need(t, "parallel", "flock")
+	w := newPublication(t, "")
+	const run = `HOME=$PWD "$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public `
+	w.useFeedOf("Seen once")
+	w.expect(run+"lost.key :", 2, "lost.key")
+	w.useFeedOf("Current")
+	w.expect(run+"k1.key :", 0, "appended 2 records")
+	w.expect(run+"k1.key :", 0, "1 item from 1 source")
 }
 
 // TestShards fetches two shards here and two over ssh.
 func TestShards(t *testing.T) {
 	t.Parallel()
-	need(t, "parallel", "sshd", "ssh")
+	need(t, "parallel", "flock", "sshd", "ssh")
 	w, address := newPublication(t, ""), freeAddress(t)
 	sshd, _ := exec.LookPath("sshd")
 	w.write("sshd.conf", fmt.Sprintf("ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %[2]s.pub\n"+
