@@ -39,6 +39,8 @@ type unpublishedPoll struct {
 	Sum        uint32    `json:"sum"`
 	FeedURL    string    `json:"feed_url,omitzero"`
 	ObservedAt wire.Time `json:"observed_at"`
+	// Gap is set if the poll left one open.
+	Gap bool `json:"gap,omitzero"`
 }
 
 func (p *poll) ledgerFile() string { return cache.Name(p.publication.path, p.source.ID) + ".ledger" }
@@ -96,7 +98,7 @@ func (p *poll) enqueue(lines []byte) {
 		p.state.ObservedAt = wire.Ceil(p.clock.Now())
 	}
 	p.Serial++
-	added := unpublishedPoll{p.Serial, cache.Sum(lines), p.source.FeedURL, p.state.ObservedAt}
+	added := unpublishedPoll{p.Serial, cache.Sum(lines), p.source.FeedURL, p.state.ObservedAt, p.gap}
 	if added.Sum == p.state.ItemsSum {
 		p.cache.Link(p.key+".items", p.backlogFile(p.Serial), lines)
 	} else {
@@ -125,6 +127,9 @@ func (p *poll) unpublished(current []byte) iter.Seq2[unpublishedPoll, []byte] {
 	return func(yield func(unpublishedPoll, []byte) bool) {
 		backlog := p.believableBacklog()
 		for i, u := range backlog {
+			if u.Gap {
+				p.history.GapAt = u.ObservedAt
+			}
 			if i == len(backlog)-1 && u.Sum == cache.Sum(current) {
 				yield(u, nil)
 				return

@@ -207,3 +207,5 @@ func contains(t *testing.T, text, want string) {
 		t.Errorf("%q is missing from %q", want, text)
 	}
 }
+
+func rss(body string) string { return "<rss><channel>" + body + "</channel></rss>" }

@@ -166,7 +166,7 @@ func (g *pager) end(why error, passing bool) {
 	case why == nil:
 		g.Log.Notef("%s: closed a gap by reading %s", g.source.ID, diag.Count(len(g.parts)-1, "older page"))
 	case h.Tries == 1 || !g.reachedBy(h.Marks):
-		h.GapAt = wire.Ceil(g.feed.Finished)
+		g.gap, h.GapAt = true, wire.Ceil(g.feed.Finished)
 		g.warn("possible gap: no item is left from the previous poll, and %v; "+
 			"some may have gone by unseen, so shorten its interval", why)
 	}

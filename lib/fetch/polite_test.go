@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"maps"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -196,4 +197,100 @@ func TestDamagedCacheIsAMiss(t *testing.T) {
 	o := c.after(0)
 	equal(t, "items without a cache", o.titles(), "a b")
 	contains(t, o.stderr, "cannot write the cache")
+}
+
+func TestStuckValidators(t *testing.T) {
+	stuck := func(titles ...string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("If-None-Match") != "" {
+				reply(304, "", `ETag: "another"`)(w, r)
+				return
+			}
+			reply(200, feedOf(titles...), `ETag: "1"`)(w, r)
+		}
+	}
+	s := serve(t, stuck("a"))
+	c := newCurator(t, s.URL)
+	c.asks(s, 0, 1)
+	s.answer(stuck("a", "b"))
+	for range 23 {
+		equal(t, "the items within a day", c.after(time.Hour).titles(), "a")
+		equal(t, "the ETag", s.take()[0].Header.Get("If-None-Match"), `"1"`)
+	}
+	equal(t, "the items after a day", c.after(time.Hour).titles(), "a b")
+	s.answer(stuck("a", "b", "c"))
+	equal(t, "the items once the host is known to be stuck", c.after(time.Hour).titles(), "a b c")
+}
+
+// limited allows n requests in each window of the curator's time.
+func (c *curator) limited(n int, window time.Duration, headers ...string) http.HandlerFunc {
+	var mu sync.Mutex
+	var served []time.Time
+	return func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		now := c.time.Now()
+		if len(served) >= n && now.Sub(served[len(served)-n]) < window {
+			reply(429, "", headers...)(w, r)
+			return
+		}
+		served = append(served, now)
+		oneItem(w, r)
+	}
+}
+
+func manySources(s *server, n int) (urls []string) {
+	for i := range n {
+		urls = append(urls, s.URL+"/"+strconv.Itoa(i))
+	}
+	return urls
+}
+
+func TestShortPausesAreWaitedOut(t *testing.T) {
+	for _, header := range []string{"Retry-After: 1", "X-Nothing: 1"} {
+		s := serve(t, nil)
+		c := newCurator(t, manySources(s, 30)...)
+		s.answer(c.limited(10, time.Second, header))
+		contains(t, c.after(0).stderr, "30 ok")
+	}
+}
+
+func TestLongPausesStarveNobody(t *testing.T) {
+	s := serve(t, nil)
+	c := newCurator(t, manySources(s, 30)...)
+	c.Jobs = 1 // so that requests arrive in the order in which they are made
+	s.answer(c.limited(10, 50*time.Minute, "Retry-After: 3000"))
+	for range 2 {
+		served := map[string]bool{}
+		for range 4 {
+			o := c.after(time.Hour)
+			contains(t, o.stderr, "10 ok (0 not due), 20 failing")
+			for _, r := range o.sources {
+				served[r.ID] = served[r.ID] || r.Status == wire.OK
+			}
+		}
+		equal(t, "a source being left out", slices.Contains(slices.Collect(maps.Values(served)), false), false)
+	}
+}
+
+func TestAHostThatOnlyRefusesIsLeftAlone(t *testing.T) {
+	for header, later := range map[string]int{"Retry-After: 1": 4, "X-Nothing: 1": 0} {
+		s := serve(t, reply(429, "", header))
+		c := newCurator(t, manySources(s, 30)...)
+		c.Jobs = 1
+		c.after(0)
+		if n := len(s.take()); n > 4 {
+			t.Errorf("with %s the host got %d requests", header, n)
+		}
+		c.asks(s, 5*time.Minute, later)
+	}
+}
+
+func TestAPauseFromAWrongClockEnds(t *testing.T) {
+	const year = 365 * 24 * time.Hour
+	s := serve(t, reply(429, "", "Retry-After: 3600"))
+	c := newCurator(t, s.URL)
+	c.asks(s, year, 1)
+	s.answer(oneItem)
+	equal(t, "items", c.asks(s, -year, 1).titles(), "a")
 }

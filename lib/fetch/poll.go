@@ -29,8 +29,8 @@ type poll struct {
 	loaded   *ledger
 	obsolete []string
 	pager    *pager // while a gap is being closed
-	// conditional is set if the latest request carried validators.
-	conditional bool
+	// conditional is set if the latest request carried validators, and gap if one stays open.
+	conditional, gap bool
 
 	report   item.Report
 	warnings []string

@@ -143,7 +143,8 @@ func (c *Client) Get(ctx context.Context, req Request, use func(*Response, error
 type exchange struct {
 	*Client
 	Response
-	asked Request
+	asked      Request
+	admittedAt time.Time // for the latest hop
 
 	// private holds while every hop is one that the curator chose, or plainly local.
 	private bool
@@ -162,7 +163,9 @@ func (x *exchange) enter(ctx context.Context) (*host, error) {
 		return nil, fmt.Errorf("refused a redirect to %w (%s)", errPrivate, x.URL.Host)
 	}
 	h := x.host(links.Host(x.URL))
-	return h, x.admit(ctx, h)
+	var err error
+	x.admittedAt, err = x.admit(ctx, h)
+	return h, err
 }
 
 // proceed decides from the outcome of one hop whether there is another.

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,29 +90,25 @@ func (c *Client) host(name string) *host {
 	return h
 }
 
-// admit waits for a turn at h. It takes the host's slot first, and holds no job
-// during a pause, so that one host never uses up the jobs. The caller releases both.
-func (c *Client) admit(ctx context.Context, h *host) error {
-	if err := h.slots.Acquire(ctx, 1); err != nil {
-		return err
+// admit waits for a turn at h, and returns when it came. It takes the host's slot first, and holds
+// no job during a pause, so that one host never uses up the jobs. The caller releases both.
+func (c *Client) admit(ctx context.Context, h *host) (time.Time, error) {
+	err := h.slots.Acquire(ctx, 1)
+	if err != nil {
+		return time.Time{}, err
 	}
-	for {
-		err := c.jobs.Acquire(ctx, 1)
-		if err != nil {
-			h.slots.Release(1)
-			return err
-		}
-		until, err := h.openAt(c.Clock.Now())
+	for err == nil && c.jobs.Acquire(ctx, 1) == nil {
+		now := c.Clock.Now()
+		var until time.Time
+		until, err = h.openAt(now)
 		if err == nil && until.IsZero() {
-			return nil
+			return now, nil
 		}
 		c.jobs.Release(1)
-		if err != nil {
-			h.slots.Release(1)
-			return err
-		}
 		c.Clock.WaitUntil(ctx, until)
 	}
+	h.slots.Release(1)
+	return time.Time{}, cmp.Or(err, ctx.Err())
 }
 
 // openAt returns the end of a pause that is worth waiting for, or the zero time if there is none.
@@ -134,12 +131,12 @@ func (h *host) worthWaiting(now time.Time) bool {
 }
 
 // backOff pauses a host that put off a request, for as long as it asked if it did.
-func (c *Client) backOff(h *host, asked time.Duration) error {
+func (c *Client) backOff(h *host, sent time.Time, asked time.Duration) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := c.Clock.Now()
-	// A request that was under way when a pause began does not begin another.
-	if !now.Before(h.pause.Until) {
+	// A request that was under way when a pause began does not show that it failed to help.
+	if !sent.Before(h.pause.Until) {
 		h.pauses++
 	}
 	next := pause{From: now, Until: now.Add(asked)}

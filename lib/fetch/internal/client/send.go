@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,9 +42,7 @@ func IsChallenge(header http.Header, start []byte) bool {
 func (x *exchange) send(ctx context.Context, h *host) (*url.URL, error) {
 	defer h.slots.Release(1)
 	began := time.Now()
-	if x.Started.IsZero() {
-		x.Started = x.Clock.Now()
-	}
+	x.Started = cmp.Or(x.Started, x.admittedAt)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	expire := func() { cancel(errTimeout) }
@@ -82,7 +81,7 @@ func (x *exchange) receive(h *host, req *http.Request, resp *http.Response) (nex
 	x.Status, x.Header = resp.StatusCode, resp.Header
 	x.keepCookies(resp.Cookies())
 	if wait := web.RetryAfter(resp, x.Clock.Now()); wait > 0 || x.Status == http.StatusTooManyRequests {
-		return nil, fmt.Errorf("%s: %w", web.Status(resp), x.backOff(h, wait))
+		return nil, fmt.Errorf("%s: %w", web.Status(resp), x.backOff(h, x.admittedAt, wait))
 	}
 	h.served()
 	switch x.Status {

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -37,33 +38,33 @@ func TestJQ(t *testing.T) {
 	}
 }
 
-func TestGap(t *testing.T) {
-	s := serve(t, nil)
-	c := newCurator(t, s.URL)
-	oneLink := func(text string) string { return strings.ReplaceAll(text, "<item>", "<item><link>/</link>") }
-	for i, step := range []struct {
-		feed string
-		gap  bool
-	}{
-		{feedOf("a", "b"), false},
-		{feedOf("b", "c"), false},
-		{strings.ReplaceAll(feedOf("c", "d"), "<guid>", "<guid>new-"), false},
-		{oneLink(feedOf("x", "y")), true},
-		{oneLink(feedOf("p", "q")), true},
-		{oneLink(feedOf("p", "q")), false},
-	} {
-		s.answer(reply(200, step.feed))
-		o := c.after(time.Hour)
-		equal(t, "a warning for "+step.feed, strings.Contains(o.stderr, "possible gap"), step.gap)
-		equal(t, "last_gap_at being now", o.sources[0].LastGapAt.Sub(o.sources[0].LastSuccessAt) == 0, step.gap)
-		equal(t, "last_gap_at being set", !o.sources[0].LastGapAt.IsZero(), i >= 3)
-	}
-}
-
 func TestHugeItemStillFitsALine(t *testing.T) {
 	text := "<rss><channel><item><title>a</title><description>" + strings.Repeat("é", ndjson.MaxLine/2) + "</description></item></channel></rss>"
 	o := newCurator(t, serve(t, reply(200, text)).URL).after(0)
 	if o.titles() != "a" || len(o.stdout) > ndjson.MaxLine || len(o.items[0].SummaryHTML) < 1000 {
 		t.Errorf("%d bytes for %q: %s", len(o.stdout), o.titles(), o.stderr)
 	}
+}
+
+func TestReportCountsDroppedItemsAndDatesTheNewest(t *testing.T) {
+	dated := func(title, date string) string {
+		return "<item><title>" + title + "</title><pubDate>" + date + "</pubDate></item>"
+	}
+	s := serve(t, reply(200, rss(dated("old", "2024-05-06T07:08:09Z")+dated("future", "2030-01-01T00:00:00Z")+
+		dated("new", "2025-05-06T07:08:09Z"))))
+	c := newCurator(t, s.URL)
+	plain := c.registry
+	for program, want := range map[string]string{
+		`.`:                       "3 0 2025-05-06T07:08:09Z",
+		`select(.title != "new")`: "2 1 2024-05-06T07:08:09Z",
+		`empty`:                   "0 3 0001-01-01T00:00:00Z",
+	} {
+		c.registry = plain + "jq = '" + program + "'\n"
+		o := c.after(0)
+		r := o.sources[0]
+		equal(t, "the report for "+program, fmt.Sprint(r.Items, r.Dropped, r.LastItemAt), want)
+		equal(t, "a warning for "+program, strings.Contains(o.stderr, "dropped every item"), program == "empty")
+	}
+	c.registry = plain
+	equal(t, "last_item_at", c.after(0).sources[0].LastItemAt.String(), "2025-05-06T07:08:09Z")
 }
