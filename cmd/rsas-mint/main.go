@@ -4,6 +4,7 @@ package main
 import (
 	"cmp"
 	"os"
+	"slices"
 
 	"github.com/rsas-feed/rsas/cmd/internal/cli"
 	"github.com/rsas-feed/rsas/lib/mint"
@@ -11,14 +12,15 @@ import (
 
 const help = `Usage:
   rsas-mint --site DIR [--explain]
-  rsas-mint --site DIR --withdraw ID
+  rsas-mint --site DIR --withdraw ID|- ...
 
 Reads items on standard input, matches them against the site's archive, and
 prints an unsigned record for each that is new or changed. If none is, it
 prints {"type":"heartbeat"}. It never changes the site.
 
-Example:
+Examples:
   rsas-fetch feeds.toml | rsas-mint --site public --explain | jq -c 'select(.decision != "seen")'
+  rsas-verify --pin k1.pub public | jq -c 'select(.source == "hacked")' | rsas-mint --site public --withdraw -
 `
 
 func main() { os.Exit(cli.Run("rsas-mint", help, run, cli.ThisProcess())) }
@@ -26,7 +28,8 @@ func main() { os.Exit(cli.Run("rsas-mint", help, run, cli.ThisProcess())) }
 func run(c *cli.Command) error {
 	dir := c.SiteFlag()
 	explain := c.Bool("explain", false, "print the id, decision and reason for every item, in place of records")
-	withdraw := c.String("withdraw", "", "read nothing, and print the revision that disowns item `ID`")
+	withdraw := c.StringArray("withdraw", nil,
+		"print the revision that disowns item `ID`; may be repeated, and - reads ids or records")
 	cache := c.CacheFlag()
 	if err := c.ParseArgs(0); err != nil {
 		return err
@@ -36,12 +39,33 @@ func run(c *cli.Command) error {
 	}
 
 	m := &mint.Minter{Site: dir(), Cache: cache(), Explain: *explain, Log: c.Log}
-	if *withdraw != "" {
-		return m.Withdraw(*withdraw, c.Out)
+	if len(*withdraw) > 0 {
+		c.Hint(mint.ErrUnknownID, "nothing was printed; find ids with rsas-verify --pin KEY %s | jq -c '{id, title}'", m.Site)
+		ids, err := readIDs(c, *withdraw)
+		if err != nil {
+			return err
+		}
+		return m.Withdraw(ids, c.Out)
 	}
 	in, err := c.Input("rsas-fetch feeds.toml | rsas-mint --site DIR")
 	if err != nil {
 		return err
 	}
 	return m.Run(in, c.Out)
+}
+
+// readIDs replaces "-" among the arguments by the ids on standard input.
+func readIDs(c *cli.Command, arguments []string) ([]string, error) {
+	if slices.Contains(arguments, "") {
+		return nil, c.Usagef("--withdraw is empty; is a shell variable unset?")
+	}
+	if !slices.Contains(arguments, "-") {
+		return arguments, nil
+	}
+	in, err := c.Input("rsas-verify --pin KEY DIR | jq -c 'select(...)' | rsas-mint --site DIR --withdraw -")
+	if err != nil {
+		return nil, err
+	}
+	ids, err := mint.ReadIDs(in)
+	return append(slices.DeleteFunc(arguments, func(id string) bool { return id == "-" }), ids...), err
 }

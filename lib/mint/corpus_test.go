@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,6 @@ import (
 	"github.com/rsas-feed/rsas/lib/mint"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/sitetest"
-	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 // labelled is an item and the name of what it really is, "" if that is not known.
@@ -42,10 +42,19 @@ func readFeed(t *testing.T, address string) (items []item.Content) {
 	return items
 }
 
-func loadHistory(t *testing.T, dir string) (polls [][]labelled) {
+// history is one source over time.
+type history struct {
+	name         string
+	polls        [][]labelled
+	maxRevisions *int
+	reordered    bool // its polls share times, so they cannot be told apart in one input
+}
+
+func loadHistory(t *testing.T, dir string) history {
 	t.Helper()
 	var c struct {
-		Polls []struct {
+		MaxRevisions *int `json:"max_revisions"`
+		Polls        []struct {
 			File  string   `json:"file"`
 			At    string   `json:"at"`
 			Items []string `json:"items"`
@@ -55,6 +64,7 @@ func loadHistory(t *testing.T, dir string) (polls [][]labelled) {
 	sitetest.Check(t, cmp.Or(err, json.Unmarshal(data, &c)))
 	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	defer server.Close()
+	h := history{name: filepath.Base(dir), maxRevisions: c.MaxRevisions}
 	for _, p := range c.Polls {
 		items := readFeed(t, server.URL+"/"+p.File)
 		if len(items) != len(p.Items) {
@@ -62,25 +72,40 @@ func loadHistory(t *testing.T, dir string) (polls [][]labelled) {
 		}
 		var poll []labelled
 		for i, content := range items {
-			poll = append(poll, labelled{item.Item{Origin: item.Origin{Source: "s", ObservedAt: p.At}, Content: content}, p.Items[i]})
+			origin := item.Origin{Source: "s", ObservedAt: p.At}
+			poll = append(poll, labelled{item.Item{Origin: origin, Content: content}, p.Items[i]})
 		}
-		polls = append(polls, poll)
+		h.polls = append(h.polls, poll)
 	}
-	return polls
+	return h
 }
 
-// score counts the extra ids of each label, and the extra labels of each id.
-type score struct{ duplicates, merges int }
+// score counts the extra ids of each label, the extra labels of each id, and the labels that never got an id.
+type score struct{ duplicates, merges, lost int }
 
+// scoreOf takes pairs of a label and an id, which is "" for an item that got none.
 func scoreOf(pairs map[[2]string]bool) score {
-	labels, ids := map[string]bool{}, map[string]bool{}
+	labels, found, ids, n := map[string]bool{}, map[string]bool{}, map[string]bool{}, 0
 	for pair := range pairs {
-		labels[pair[0]], ids[pair[1]] = true, true
+		labels[pair[0]] = true
+		if pair[1] != "" {
+			found[pair[0]], ids[pair[1]] = true, true
+			n++
+		}
 	}
-	return score{len(pairs) - len(labels), len(pairs) - len(ids)}
+	return score{n - len(found), n - len(ids), len(labels) - len(found)}
 }
 
-func (s *score) add(t score) { s.duplicates, s.merges = s.duplicates+t.duplicates, s.merges+t.merges }
+func (s *score) add(t score) {
+	*s = score{s.duplicates + t.duplicates, s.merges + t.merges, s.lost + t.lost}
+}
+
+func TestScoreCountsEveryKindOfError(t *testing.T) {
+	pairs := map[[2]string]bool{{"a", "1"}: true, {"a", "2"}: true, {"b", "2"}: true, {"b", ""}: true, {"c", ""}: true}
+	if got := scoreOf(pairs); got != (score{1, 1, 1}) {
+		t.Errorf("%+v", got)
+	}
+}
 
 func lines(t *testing.T, poll []labelled) string {
 	t.Helper()
@@ -92,98 +117,166 @@ func lines(t *testing.T, poll []labelled) string {
 	return b.String()
 }
 
-func explanations(t testing.TB, site *sitetest.Site, items string) (all []mint.Explanation) {
+// replay publishes each poll, and scores our ids and those of guid-else-link. An id counts only once it is published.
+func replay(t *testing.T, h history) (ours, plain score, revisions int) {
 	t.Helper()
-	for line := range strings.Lines(site.Mint(items, true)) {
-		var e mint.Explanation
-		sitetest.Check(t, json.Unmarshal([]byte(line), &e))
-		all = append(all, e)
-	}
-	return all
-}
-
-// replay publishes each poll, and scores our ids and those of guid-else-link.
-func replay(t *testing.T, polls [][]labelled) (ours, plain score) {
-	t.Helper()
-	site := sitetest.New(t, 10)
+	var archive mint.Archive
+	var all []string
 	minted, naive := map[[2]string]bool{}, map[[2]string]bool{}
-	for _, poll := range polls {
+	for _, poll := range h.polls {
 		items := lines(t, poll)
-		for i, e := range explanations(t, site, items) {
-			if it := poll[i]; it.label != "" && e.ID != "" {
+		all = append(all, items)
+		for i, e := range archive.Publish(t, items) {
+			if it := poll[i]; it.label != "" {
 				minted[[2]string{it.label, e.ID}] = true
 				naive[[2]string{it.label, cmp.Or(string(it.GUID), it.Link, it.Title+it.SummaryHTML)}] = true
 			}
 		}
-		site.Publish(items)
-		if again := site.Mint(items, false); again != wire.Heartbeat+"\n" {
-			t.Errorf("the same poll again made records:\n%s", again)
+	}
+	if !h.reordered {
+		checkBacklog(t, h.name, &archive, all)
+	}
+	for _, r := range archive.Records {
+		if r.Rev > 1 {
+			revisions++
 		}
 	}
-	return scoreOf(minted), scoreOf(naive)
+	return scoreOf(minted), scoreOf(naive), revisions
 }
 
-func withGUIDs(guid func() string) func([][]labelled) [][]labelled {
-	return func(polls [][]labelled) [][]labelled {
-		for _, poll := range polls {
+// checkBacklog holds an archive that was published poll by poll against the same polls in one input, and then gives
+// them to it again, together and singly.
+func checkBacklog(t testing.TB, name string, archive *mint.Archive, polls []string) {
+	t.Helper()
+	var atOnce mint.Archive
+	atOnce.Publish(t, strings.Join(polls, ""))
+	if !slices.Equal(atOnce.Sorted(), archive.Sorted()) {
+		t.Errorf("%s: the polls in one input make\n%s\nand one by one\n%s", name, atOnce.Sorted(), archive.Sorted())
+	}
+	for i, items := range polls {
+		if again := archive.Mint(t, items); len(again) > 0 {
+			t.Errorf("%s: replaying poll %d made %+v", name, i, again[0])
+		}
+	}
+}
+
+// variant is a history under a change that leaves its labels true.
+type variant func(history) history
+
+func asIs(h history) history { return h }
+
+func withGUIDs(guid func() string) variant {
+	return func(h history) history {
+		changed := history{name: h.name}
+		for _, poll := range h.polls {
+			poll = slices.Clone(poll)
 			for i := range poll {
 				poll[i].GUID = item.Scalar(guid())
 			}
+			changed.polls = append(changed.polls, poll)
 		}
-		return polls
+		return changed
 	}
 }
 
-func oneAtATime(polls [][]labelled) (single [][]labelled) {
-	for _, poll := range polls {
-		for i := len(poll) - 1; i >= 0; i-- {
-			single = append(single, poll[i:i+1])
+func oneAtATime(h history) history {
+	single := history{name: h.name, reordered: true}
+	for _, poll := range h.polls {
+		for i := range slices.Backward(poll) {
+			single.polls = append(single.polls, poll[i:i+1])
 		}
 	}
 	return single
 }
 
-// TestIdentityCorpus scores the invented histories, and with $CORPUS set the real ones too.
+func everyThirdPoll(h history) history {
+	few := history{name: h.name}
+	for polls := range slices.Chunk(h.polls, 3) {
+		few.polls = append(few.polls, polls[0])
+	}
+	return few
+}
+
+// reversed shows the documents last first, at times after all of them.
+func reversed(h history) history {
+	back := history{name: h.name}
+	for _, poll := range slices.Backward(h.polls) {
+		poll = slices.Clone(poll)
+		for i := range poll {
+			poll[i].ObservedAt = hour(100_000 + 24*len(back.polls))
+		}
+		back.polls = append(back.polls, poll)
+	}
+	return back
+}
+
+// TestIdentityCorpus scores the invented histories, and with $CORPUS set the real ones too. The scores are exact, so
+// that docs/identity.md stays true.
 func TestIdentityCorpus(t *testing.T) {
-	const many = 1 << 20
 	random := rand.New(rand.NewPCG(1, 2))
-	asIs := func(polls [][]labelled) [][]labelled { return polls }
-	realDir := filepath.Join(os.Getenv("CORPUS"), "identity", "real")
-	table := fmt.Sprintf("\n%-28s %22s %22s\n", "duplicates / false merges", "rsas-mint", "guid, else link")
-	for _, set := range []struct {
-		name, dir string
-		change    func([][]labelled) [][]labelled
-		most      score
+	variants := []struct {
+		name string
+		variant
 	}{
-		{"made", "testdata/made", asIs, score{0, 0}},
-		{"made, one item a poll", "testdata/made", oneAtATime, score{many, 0}},
-		{"open", "testdata/open", asIs, score{many, many}},
-		{"real", realDir, asIs, score{5, 0}},
-		{"real, guids removed", realDir, withGUIDs(func() string { return "" }), score{many, 0}},
-		{"real, guids random", realDir, withGUIDs(func() string { return fmt.Sprint(random.Uint64()) }), score{many, 0}},
-		{"real, one item a poll", realDir, oneAtATime, score{many, 0}},
+		{"as it is", asIs},
+		{"guids removed", withGUIDs(func() string { return "" })},
+		{"guids random", withGUIDs(func() string { return fmt.Sprint(random.Uint64()) })},
+		{"one item a poll", oneAtATime},
+		{"every third poll", everyThirdPoll},
+		{"reversed", reversed},
+	}
+	outside := filepath.Join(os.Getenv("CORPUS"), "identity")
+	table := "\nduplicates, false merges and lost items: ours; by guid, else link; our revisions\n"
+	for _, set := range []struct {
+		dir, name string
+		want      [6]score // for each variant
+	}{
+		// Without guids, bulletins differ only in their dates; seen alone, so do two recordings in their links.
+		{"testdata", "made", [6]score{{}, {merges: 1}, {duplicates: 2}, {duplicates: 4}, {}, {}}},
+		{"testdata", "edits", [6]score{{}, {1, 8, 0}, {duplicates: 1}, {duplicates: 8}, {}, {duplicates: 4}}},
+		{"testdata", "open", [6]score{{1, 0, 0}, {}, {1, 0, 0}, {merges: 1}, {1, 0, 0}, {1, 0, 0}}},
+		{outside, "real", [6]score{{3, 0, 0}, {3, 0, 0}, {4, 0, 0}, {3, 0, 0}, {2, 0, 0}, {5, 0, 0}}},
+		{outside, "long", [6]score{{1, 0, 0}, {2, 0, 0}, {25, 0, 0}, {60, 0, 0}, {1, 0, 0}, {1, 0, 0}}},
 	} {
-		if set.dir == realDir && os.Getenv("CORPUS") == "" {
+		if set.dir == outside && os.Getenv("CORPUS") == "" {
 			continue
 		}
-		cases, err := filepath.Glob(filepath.Join(set.dir, "*", "case.json"))
+		cases, err := filepath.Glob(filepath.Join(set.dir, set.name, "*", "case.json"))
 		if err != nil || len(cases) == 0 {
-			t.Fatalf("no cases in %s", set.dir)
+			t.Fatalf("no %s cases in %s", set.name, set.dir)
 		}
-		var ours, plain score
-		var misses []string
+		var histories []history
 		for _, c := range cases {
-			got, naive := replay(t, set.change(loadHistory(t, filepath.Dir(c))))
-			ours.add(got)
-			plain.add(naive)
-			if got != (score{}) {
-				misses = append(misses, fmt.Sprintf("%s %v", filepath.Base(filepath.Dir(c)), got))
-			}
+			histories = append(histories, loadHistory(t, filepath.Dir(c)))
 		}
-		table += fmt.Sprintf("%-28s %17d / %2d %17d / %2d  %s\n", set.name, ours.duplicates, ours.merges, plain.duplicates, plain.merges, strings.Join(misses, ", "))
-		if ours.duplicates > set.most.duplicates || ours.merges > set.most.merges {
-			t.Errorf("%s: %d duplicates and %d false merges", set.name, ours.duplicates, ours.merges)
+		for i, v := range variants {
+			got, row := scoreAll(t, histories, v.variant)
+			table += fmt.Sprintf("%-5s %-16s %s\n", set.name, v.name, row)
+			if got != set.want[i] {
+				t.Errorf("%s, %s: %+v, want %+v", set.name, v.name, got, set.want[i])
+			}
 		}
 	}
 	t.Log(table)
+}
+
+func scoreAll(t *testing.T, histories []history, change variant) (ours score, row string) {
+	t.Helper()
+	var plain score
+	var misses []string
+	total := 0
+	for _, h := range histories {
+		h = change(h)
+		got, naive, revisions := replay(t, h)
+		if h.maxRevisions != nil && revisions > *h.maxRevisions {
+			t.Errorf("%s: %d revisions, want at most %d", h.name, revisions, *h.maxRevisions)
+		}
+		ours.add(got)
+		plain.add(naive)
+		total += revisions
+		if got != (score{}) {
+			misses = append(misses, fmt.Sprint(h.name, got))
+		}
+	}
+	return ours, fmt.Sprintf("%3d %3d %4d  %s", ours, plain, total, strings.Join(misses, " "))
 }

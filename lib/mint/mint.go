@@ -16,7 +16,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/internal/identity"
 	"github.com/rsas-feed/rsas/lib/internal/index"
 	"github.com/rsas-feed/rsas/lib/internal/ordered"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
@@ -35,7 +34,7 @@ type Minter struct {
 
 // line is one line of output, waiting in a spool for its turn.
 type line struct {
-	order        int64
+	order, rev   int64
 	id           string
 	offset, size int64
 }
@@ -44,8 +43,9 @@ type line struct {
 type outcome struct {
 	lines  []line
 	counts map[Decision]int64
-	blanks int64
-	err    error
+	// blanks counts the items with nothing to publish, and firstBlank is the line of one.
+	blanks, firstBlank int64
+	err                error
 }
 
 func (m *Minter) check() error {
@@ -66,12 +66,12 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 	if err := m.check(); err != nil {
 		return err
 	}
-	box := newInbox()
-	defer box.spool.Close()
-	if err := box.read(in, m.Log); err != nil {
+	given := newInput()
+	defer given.spool.Close()
+	if err := given.read(in, m.Log); err != nil {
 		return err
 	}
-	if box.items == 0 {
+	if given.items == 0 {
 		m.Log.Warnf("no items on standard input, so there is not even a heartbeat to print")
 		return nil
 	}
@@ -81,69 +81,68 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 	all, err := useIndex(m, func(x *index.Index) (outcome, error) {
 		all := outcome{counts: map[Decision]int64{}}
 		done := int64(0)
-		for o := range ordered.Map(slices.Values(box.sources), 2*runtime.GOMAXPROCS(0), func(source string) outcome {
-			items, err := box.load(source, now)
+		work := func(source string) outcome {
+			items, err := given.load(source, now)
 			if err != nil {
 				return outcome{err: err}
 			}
 			return m.source(x, items, text)
-		}) {
+		}
+		for o := range ordered.Map(slices.Values(given.sources), 2*runtime.GOMAXPROCS(0), work) {
 			if o.err != nil {
 				return all, o.err
 			}
 			all.lines, all.blanks = append(all.lines, o.lines...), all.blanks+o.blanks
+			all.firstBlank = cmp.Or(all.firstBlank, o.firstBlank)
 			for d, n := range o.counts {
 				all.counts[d] += n
 				done += n
 			}
-			m.Log.Progress("matching item", done, box.items)
+			m.Log.Progress("matching item", done, given.items)
 		}
 		return all, nil
 	})
 	if err != nil {
 		return err
 	}
-	if err := write(out, all.lines, text, !m.Explain && all.blanks < box.items); err != nil {
+	if err := write(out, all.lines, text, !m.Explain && all.blanks < given.items); err != nil {
 		return err
 	}
 	if all.blanks > 0 {
-		m.Log.Warnf("skipped %s with no guid, link or visible text; --explain gives the lines", diag.Count(all.blanks, "item"))
+		m.Log.Warnf("skipped %s with no guid, link or visible text, the first on line %d",
+			diag.Count(all.blanks, "item"), all.firstBlank)
 	}
-	m.Log.Notef("%s from %s: %d new, %d revised, %d seen, %d skipped", diag.Count(box.items, "item"),
-		diag.Count(len(box.sources), "source"), all.counts[New], all.counts[Revised], all.counts[Seen], all.counts[Skipped])
+	m.Log.Notef("%s from %s: %d new, %d revised, %d seen, %d skipped", diag.Count(given.items, "item"),
+		diag.Count(len(given.sources), "source"),
+		all.counts[New], all.counts[Revised], all.counts[Seen], all.counts[Skipped])
 	return nil
 }
 
 func (m *Minter) source(x *index.Index, items []*arrival, text *spool.Buffer) outcome {
 	o := outcome{counts: map[Decision]int64{}}
-	add := func(order int64, id string, data []byte, err error) {
-		var offset int64
+	add := func(l line, data []byte, err error) {
 		if err == nil {
-			offset, err = text.Append(append(data, '\n'))
+			l.offset, err = text.Append(append(data, '\n'))
 		}
-		o.lines, o.err = append(o.lines, line{order, id, offset, int64(len(data)) + 1}), cmp.Or(o.err, err)
+		l.size = int64(len(data)) + 1
+		o.lines, o.err = append(o.lines, l), cmp.Or(o.err, err)
 	}
+	records := decide(x, clockOf(x.Head().GeneratedAt, x.Head().Records), items)
 	for _, a := range items {
+		o.counts[a.decision]++
 		if blank(&a.Record) {
 			o.blanks++
+			o.firstBlank = cmp.Or(o.firstBlank, a.line)
 		}
-	}
-	records, explained := decide(x, items)
-	for i := range explained {
-		e := &explained[i]
-		if o.counts[e.Decision]++; m.Explain {
-			data, err := json.Marshal(e)
-			add(e.Line, "", data, err)
+		if m.Explain {
+			data, err := json.Marshal(a.explanation())
+			add(line{order: a.line}, data, err)
 		}
 	}
 	if !m.Explain {
 		for _, r := range records {
-			earliest := r.ObservedAt.Std().Unix()
-			if !r.PublishedAt.IsZero() {
-				earliest = min(earliest, r.PublishedAt.Std().Unix())
-			}
 			data, err := r.Unsigned()
-			add(earliest, r.ID, data, err)
+			add(line{order: r.order, id: r.ID, rev: r.Rev}, data, err)
 		}
 	}
 	return o
@@ -154,7 +153,7 @@ func write(out io.Writer, lines []line, text *spool.Buffer, heartbeat bool) erro
 		if a.order != b.order {
 			return cmp.Compare(a.order, b.order)
 		}
-		return cmp.Compare(a.id, b.id)
+		return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.rev, b.rev))
 	})
 	w := bufio.NewWriterSize(out, 64<<10)
 	for _, l := range lines {
@@ -170,30 +169,4 @@ func write(out io.Writer, lines []line, text *spool.Buffer, heartbeat bool) erro
 		fmt.Fprintln(w, wire.Heartbeat)
 	}
 	return w.Flush()
-}
-
-// Withdraw writes the revision that disowns an item.
-func (m *Minter) Withdraw(id string, out io.Writer) error {
-	if err := m.check(); err != nil {
-		return err
-	}
-	known, err := useIndex(m, func(x *index.Index) (*identity.Known, error) { return x.Item(identity.HandleOf(id)), nil })
-	switch {
-	case err != nil:
-		return err
-	case known == nil || known.ID != id:
-		return diag.Hint(fmt.Errorf("%s has no item with the id %q", m.Site, id),
-			`find the id with rsas-verify --pin KEY %s | jq -c '{id, title}'`, m.Site)
-	case known.Withdrawal != nil:
-		// Repeating it keeps the pipeline safe to run again: rsas-pack skips what it holds.
-		m.Log.Notef("%s is already withdrawn, at revision %d", id, known.Withdrawal.Rev)
-	default:
-		known.Withdrawal = &wire.Record{ID: id, Rev: known.Rev + 1, Source: known.Source, ObservedAt: wire.Ceil(time.Now()), Withdrawn: true}
-		m.Log.Notef("withdrawing %s (%q) at revision %d", id, known.Title, known.Withdrawal.Rev)
-	}
-	data, err := known.Withdrawal.Unsigned()
-	if err == nil {
-		_, err = out.Write(append(data, '\n'))
-	}
-	return err
 }

@@ -1,45 +1,37 @@
 // Package identity decides which items of a poll the archive already holds.
 //
-// It matches a poll against its source's history one to one, strongest
-// evidence first, and leaves whatever is ambiguous unmatched, because a false
-// merge is worse than a duplicate. docs/identity.md explains the rule.
+// There is one idea: what two items have in common counts for a match and what differs counts against it, and the
+// other items of the poll show how much. score.go has the points, habits.go finds what the feed keeps and what it
+// changes, and match.go pairs items off one to one. docs/identity.md works through an example.
 //
-// History is reached only through keys, so the cost of a poll does not depend
-// on its length. The package neither mints ids nor decides on revisions.
+// History is reached only through keys, so the cost of a poll does not depend on its length. The package neither
+// mints ids nor decides on revisions.
 package identity
 
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"path"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// KeyVersion changes whenever [Keys] does, so that stored keys are dropped.
-const KeyVersion = 1
+const (
+	// KeyVersion changes whenever [Keys] does, so that stored keys are dropped.
+	KeyVersion = 2
+	// MaxOwners is how many of the items that had a key a [History] remembers.
+	MaxOwners = 8
+)
 
-// Key is a hash of one kind of evidence within one source. Its lowest bit is
-// clear, and 0 means that an item has no evidence of that kind.
+// Key is a hash of some members of an item, within one source. It is 0 if the item lacks them.
 type Key uint64
 
-// Handle is a hash of an id. Its lowest bit is clear.
+// Handle is a hash of an id.
 type Handle uint64
-
-// Owner is the last item that had a key, and whether any other ever had it.
-type Owner struct {
-	Handle Handle
-	Shared bool
-}
-
-// Then returns a key's owner after later records have given it to next.
-func (o Owner) Then(next Owner) Owner {
-	return Owner{next.Handle, o.Shared || next.Shared || o.Handle != next.Handle}
-}
 
 // Known is an item in the archive.
 type Known struct {
@@ -59,9 +51,12 @@ func (k *Known) Latest() *wire.Record {
 
 // History is what the archive holds.
 type History interface {
-	Owner(Key) (Owner, bool)
+	// Owners returns the last [MaxOwners] items that had a key in any revision, latest first.
+	Owners(Key) []Handle
 	// Item returns nil if there is no such item.
 	Item(Handle) *Known
+	// Previous returns the revision before an item's latest, or the zero record.
+	Previous(Handle) wire.Record
 }
 
 type kind byte
@@ -69,29 +64,35 @@ type kind byte
 const (
 	byAll kind = iota
 	byContentDate
-	byContent
+	byContent // link, title and text
 	byGUID
 	byLink
-	byPath
+	bySlug // the last part of the link
 	byTitleDate
-	byTextDate
 	byTitle
+	byText
 	kinds
 )
 
 // HandleOf returns the handle of an id.
 func HandleOf(id string) Handle { return Handle(hash(kinds, id)) }
 
-// Keys returns the keys that a record adds to history, 0 for those it lacks.
-func Keys(r *wire.Record) (keys [kinds]Key) {
-	if !r.Withdrawn {
-		t := traitsOf(r)
-		for k := range kinds {
-			keys[k] = t.key(k)
-		}
+// Keys returns the keys that a record adds to history.
+func Keys(r *wire.Record) [kinds]Key {
+	if r.Withdrawn {
+		return [kinds]Key{}
 	}
-	return keys
+	return traitsOf(r).keys(exactKey(r))
 }
+
+// Recorded reports whether any revision has had a record's link, title and text.
+func Recorded(h History, r *wire.Record) bool { return len(h.Owners(Keys(r)[byContent])) > 0 }
+
+func exactKey(r *wire.Record) Key {
+	return hash(byAll, r.Source, r.GUID, r.Link, r.Title, r.Summary, seconds(r.PublishedAt))
+}
+
+func seconds(t wire.Time) string { return strconv.FormatInt(t.Std().Unix(), 36) }
 
 // place is a link or guid in the form in which it is compared.
 type place struct{ host, rest string }
@@ -99,99 +100,64 @@ type place struct{ host, rest string }
 // traits is an item in the form in which it is compared.
 type traits struct {
 	*wire.Record
-	guid, link place
-	date       string
-	// text and content are digests: of the summary; of link, title and summary.
-	text, content string
-	folded        string
+	guid, link  place
+	title, text string
 }
 
 func traitsOf(r *wire.Record) *traits {
-	t := &traits{Record: r, guid: place{rest: r.GUID}}
+	t := &traits{Record: r, guid: place{rest: r.GUID}, title: fold(r.Title), text: r.Summary}
 	if link := links.Clean(r.GUID); link != "" {
 		t.guid.host, t.guid.rest = links.Loose(link)
 	}
 	t.link.host, t.link.rest = links.Loose(r.Link)
-	if !r.PublishedAt.IsZero() {
-		t.date = strconv.FormatInt(r.PublishedAt.Std().Unix(), 36)
-	}
-	if r.Summary != "" {
-		t.text = digest(r.Summary)
-	}
-	if r.Link != "" || r.Title != "" || r.Summary != "" {
-		t.content = digest(t.link.host, t.link.rest, r.Title, t.text)
+	if len(t.text) <= len(r.Title)+len("[…]") && fold(t.text) == t.title {
+		t.text = "" // it says nothing that the title does not
 	}
 	return t
 }
 
-// title returns the title without case, spacing or punctuation.
-func (t *traits) title() string {
-	if t.folded == "" {
-		t.folded = fold(t.Title)
+func (t *traits) keys(exact Key) (keys [kinds]Key) {
+	add := func(k kind, has bool, parts ...string) {
+		if has {
+			keys[k] = hash(k, t.Source, parts...)
+		}
 	}
-	return t.folded
+	date := seconds(t.PublishedAt)
+	keys[byAll] = exact
+	add(byText, t.text != "", t.text)
+	text := strconv.FormatUint(uint64(keys[byText]), 32)
+	add(byContent, t.Link != "" || t.title != "" || t.text != "", t.link.host, t.link.rest, t.title, text)
+	add(byContentDate, keys[byContent] != 0, t.link.host, t.link.rest, t.title, text, date)
+	add(byGUID, t.GUID != "", t.guid.host, t.guid.rest)
+	add(byLink, t.link.rest != "", t.link.host, t.link.rest) // a home page stands for no item in particular
+	add(bySlug, t.link.rest != "", path.Base(t.link.rest))
+	add(byTitleDate, t.title != "" && !t.PublishedAt.IsZero(), withoutDigits(t.title), date)
+	add(byTitle, t.title != "", t.title)
+	return keys
 }
 
-func (t *traits) key(k kind) Key {
-	of := func(has bool, parts ...string) Key {
-		if !has {
-			return 0
-		}
-		return Key(hash(k, t.Source, parts...))
-	}
-	switch k {
-	case byAll:
-		return of(true, t.content, t.Link, t.GUID, t.date)
-	case byContentDate:
-		return of(t.content != "", t.content, t.date)
-	case byContent:
-		return of(t.content != "", t.content)
-	case byGUID:
-		return of(t.GUID != "", t.guid.host, t.guid.rest)
-	case byLink: // a home page stands for no item in particular
-		return of(t.link.rest != "", t.link.host, t.link.rest)
-	case byPath:
-		return of(t.link.rest != "", t.link.rest)
-	case byTitleDate:
-		return of(t.Title != "" && t.date != "", t.title(), t.date)
-	case byTextDate:
-		return of(t.text != "" && t.date != "", t.text, t.date)
-	default:
-		if t.Title == "" {
-			return of(t.text != "", t.text)
-		}
-		return of(true, t.title())
-	}
-}
-
+// fold returns a title without case, spacing or punctuation, unless it has nothing else.
 func fold(s string) string {
-	folded := make([]byte, 0, len(s))
-	for _, r := range s {
-		if r != ' ' && !unicode.IsPunct(r) {
-			folded = utf8.AppendRune(folded, unicode.ToLower(r))
+	folded := strings.Map(func(r rune) rune {
+		if r == ' ' || unicode.IsPunct(r) {
+			return -1
 		}
+		return unicode.ToLower(r)
+	}, s)
+	if folded == "" {
+		return s
 	}
-	if len(folded) == 0 {
-		return strings.ToLower(s)
-	}
-	return string(folded)
+	return folded
 }
 
-func sum(k kind, first string, parts []string) [sha256.Size]byte {
-	buf := append(make([]byte, 0, 512), byte(k))
+func withoutDigits(s string) string { return strings.Join(strings.FieldsFunc(s, unicode.IsDigit), "") }
+
+func hash(k kind, first string, parts ...string) Key {
+	buf := append(make([]byte, 0, 1024), byte(k))
 	buf = append(binary.AppendUvarint(buf, uint64(len(first))), first...)
 	for _, p := range parts {
 		buf = append(binary.AppendUvarint(buf, uint64(len(p))), p...)
 	}
-	return sha256.Sum256(buf)
-}
-
-func digest(first string, parts ...string) string {
-	s := sum(0, first, parts)
-	return string(s[:16])
-}
-
-func hash(k kind, first string, parts ...string) uint64 {
-	s := sum(k, first, parts)
-	return binary.BigEndian.Uint64(s[:]) &^ 1
+	sum := sha256.Sum256(buf)
+	return Key(binary.BigEndian.Uint64(sum[:]))
 }

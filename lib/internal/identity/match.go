@@ -1,9 +1,14 @@
 package identity
 
-import "github.com/rsas-feed/rsas/lib/wire"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
-// company is how many items must show a change for it to be the feed's doing.
-const company = 3
+	"github.com/rsas-feed/rsas/lib/wire"
+)
 
 // Match is the decision on one polled item.
 type Match struct {
@@ -11,256 +16,203 @@ type Match struct {
 	Known *Known
 	// Exact is set if a revision recorded the item just as it is now.
 	Exact bool
-	// Lookalike is set if it is one of several archived items that cannot be
-	// told apart, and so is neither new nor any one of them.
+	// Lookalike is set if it is one of many archived items that cannot be told apart, and so is not new.
 	Lookalike bool
-	// Same is the index of the first item in the poll that is identical to
-	// this one. Only that first item is matched.
-	Same   int
-	Reason string
-}
-
-// tally counts the matched items that did and did not show a change.
-type tally struct{ changed, kept int }
-
-func (t *tally) add(changed, kept bool) {
-	if changed {
-		t.changed++
-	} else if kept {
-		t.kept++
-	}
-}
-
-func (t tally) together(candidates, least int) bool {
-	n := t.changed + candidates
-	return n >= least && n > t.kept
+	// Same is the index of the first item in the poll that is identical to this one. Only that first item is matched.
+	Same int
+	// Evidence is the score of the match, or of the best that fell short. It is nil if nothing was weighed.
+	Evidence fmt.Stringer
 }
 
 type polled struct {
 	*traits
 	match *Match
 	keys  [kinds]Key
+	// For each key: whether no other item in the poll has it, how many archived items had it, and whether those
+	// come from three or more polls.
+	alone, reused [kinds]bool
+	owners        [kinds]int
+	ownTime       bool // its date has a time of day, which no other item in the poll has
+	votes         [habits]vote
 }
-
-func (it *polled) open() bool { return it.match.Known == nil && !it.match.Lookalike }
 
 type poll struct {
 	history History
 	items   []*polled // without identical repeats
-	holders map[Key]int
-	dates   map[string]int
-	claimed map[Handle]bool
+	claimed map[string]bool
 
-	// What the matches so far say about the feed.
-	guids, links, recurrences, redatings tally
-	newestHeld                           wire.Time
+	tally    [habits][votes]int
+	held     []wire.Time // the dates of the items that have stayed as they were, oldest first
+	oneDate  bool        // there are several items, all dated within a minute
+	replayed bool        // the archive holds what a later poll showed
 }
 
-func (p *poll) guidsHold() bool { return p.guids.kept > p.guids.changed }
+// pair sets a polled item beside an archived one.
+type pair struct {
+	poll                          *poll
+	now                           *polled
+	then                          *traits
+	known                         *Known
+	guid, link, title, text, date grade
+	titleNumbers, textNumbers     renumbering
+	unchanged                     bool // link, title and text are the same, or missing
+	score                         int
+}
 
-// Poll matches the items that one source showed at one time. No two different
-// items get the same [Known].
+// Poll matches the items that one source showed at one time. No two different items get the same [Known].
 func Poll(history History, items []*wire.Record) []Match {
-	p := &poll{history: history, claimed: make(map[Handle]bool, len(items))}
-	matches := make([]Match, len(items))
+	p := &poll{history: history, claimed: make(map[string]bool, len(items))}
+	matches, all := make([]Match, len(items)), make([]polled, len(items))
 	first := make(map[Key]int, len(items))
 	for i, r := range items {
-		it := &polled{traits: traitsOf(r), match: &matches[i]}
-		key := it.key(byAll)
-		if j, repeated := first[key]; repeated {
-			matches[i].Same = j
-			continue
+		key := exactKey(r)
+		if _, repeated := first[key]; !repeated {
+			first[key] = i
+			all[i] = polled{traits: &traits{Record: r}, match: &matches[i], keys: [kinds]Key{byAll: key}}
+			p.items = append(p.items, &all[i])
 		}
-		first[key], it.keys[byAll], matches[i].Same = i, key, i
-		p.items = append(p.items, it)
+		matches[i].Same = first[key]
 	}
-	p.matchExactly()
-	if len(p.claimed) == len(p.items) {
-		return matches
+	// If a poll lists two revisions of one item, the latest keeps the id.
+	p.matchExactly(func(it *polled, k *Known) bool { return k.SameContent(it.Record) })
+	p.matchExactly(func(*polled, *Known) bool { return true })
+	if len(p.claimed) < len(p.items) {
+		p.matchByScore()
 	}
-
-	p.holders, p.dates = make(map[Key]int, len(p.items)*int(kinds)), map[string]int{}
-	for _, it := range p.items {
-		p.dates[it.date]++
-		for k := byAll + 1; k < kinds; k++ {
-			it.keys[k] = it.key(k)
-			p.holders[it.keys[k]]++
-		}
-	}
-	for _, r := range rules {
-		p.apply(r)
-	}
-	p.matchLookalikes()
 	return matches
 }
 
-// unclaimed returns an archived item, unless another in the poll has matched it.
-func (p *poll) unclaimed(it *polled, h Handle) *Known {
-	if p.claimed[h] {
-		return nil
-	}
-	if known := p.history.Item(h); known != nil && known.Source == it.Source {
-		return known
-	}
-	return nil
-}
-
-func (p *poll) claim(it *polled, h Handle, known *Known, c *comparison, reason string) {
-	p.claimed[h] = true
-	it.match.Known, it.match.Reason = known, reason
-	p.guids.add(c.guid.changed(), c.guid == same)
-	p.links.add(c.link.changed(), c.link == same)
-	p.recurrences.add(c.date.changed() && (c.guid.changed() || c.link.changed()), c.date == same)
-	p.redatings.add(c.date.changed(), c.date == same)
-	if c.date == same {
-		p.newestHeld = wire.Later(p.newestHeld, it.PublishedAt)
-	}
+func (p *poll) claim(it *polled, known *Known) {
+	p.claimed[known.ID] = true
+	it.match.Known = known
 }
 
 // matchExactly matches items that some revision recorded just as they are now.
-// If a poll holds two revisions of one item, the latest keeps the id.
-func (p *poll) matchExactly() {
-	var earlier []candidate
+func (p *poll) matchExactly(accept func(*polled, *Known) bool) {
 	for _, it := range p.items {
-		owner, ok := p.history.Owner(it.keys[byAll])
-		if !ok {
+		if it.match.Exact {
 			continue
 		}
-		switch known := p.unclaimed(it, owner.Handle); {
-		case known == nil:
-		case known.SameContent(it.Record):
-			p.claimExactly(it, owner.Handle, known, "unchanged")
-		default:
-			earlier = append(earlier, candidate{item: it, handle: owner.Handle, known: known})
-		}
-	}
-	for _, c := range earlier {
-		if !p.claimed[c.handle] {
-			p.claimExactly(c.item, c.handle, c.known, "as in an earlier revision")
-		}
-	}
-}
-
-func (p *poll) claimExactly(it *polled, h Handle, known *Known, reason string) {
-	sameIf := func(present bool) grade {
-		if present {
-			return same
-		}
-		return absent
-	}
-	// A record made from this very poll says nothing about what the feed keeps.
-	var c comparison
-	if known.ObservedAt.Sub(it.ObservedAt) != 0 {
-		c = comparison{guid: sameIf(it.GUID != ""), link: sameIf(it.Link != ""), date: sameIf(it.date != "")}
-	}
-	p.claim(it, h, known, &c, reason)
-	it.match.Exact = true
-}
-
-type candidate struct {
-	item   *polled
-	handle Handle
-	known  *Known
-	*comparison
-	verdict verdict
-}
-
-// apply judges every candidate of a rule before it accepts any, so that the
-// order of the document does not matter.
-func (p *poll) apply(r rule) {
-	var candidates []candidate
-	suitors := map[Handle]int{}
-	for _, it := range p.items {
-		key := it.keys[r.kind]
-		if !it.open() || key == 0 {
-			continue
-		}
-		owner, ok := p.history.Owner(key)
-		if !ok {
-			continue
-		}
-		objection := "other items have that too"
-		if !owner.Shared && p.holders[key] == 1 {
-			if known := p.unclaimed(it, owner.Handle); known != nil && !p.heldElsewhere(it, owner.Handle, known) {
-				objection = "too much else differs"
-				c := compare(it.traits, traitsOf(&known.Record))
-				if v := r.judge(p, c); v&no == 0 {
-					candidates = append(candidates, candidate{it, owner.Handle, known, c, v})
-					suitors[owner.Handle]++
-				}
+		for _, known := range p.owners(it, byAll) {
+			if !it.match.Exact && !p.claimed[known.ID] && accept(it, known) {
+				it.match.Exact = true
+				p.claim(it, known)
 			}
 		}
-		if it.match.Reason == "" {
-			it.match.Reason = r.reason + " as an archived item, but " + objection
-		}
-	}
-
-	var doubted []candidate
-	for _, c := range candidates {
-		switch {
-		case suitors[c.handle] > 1: // each matches another revision
-		case c.verdict == yes:
-			p.claim(c.item, c.handle, c.known, c.comparison, r.reason)
-		case p.holders[c.item.keys[byTitle]] == 1 || r.kind == byContent:
-			doubted = append(doubted, c)
-		}
-	}
-	believed := p.believed(r, doubted)
-	for _, c := range doubted {
-		if c.verdict&^believed == 0 {
-			p.claim(c.item, c.handle, c.known, c.comparison, r.reason+", and other items changed the same way")
-		}
 	}
 }
 
-// heldElsewhere reports whether an item's link, title and text are those of an
-// archived item other than this one, which it then cannot be a revision of.
-func (p *poll) heldElsewhere(it *polled, h Handle, known *Known) bool {
-	if it.content == "" || known.SameContent(it.Record) {
-		return false
+func (p *poll) owners(it *polled, k kind) (owners []*Known) {
+	var polls []wire.Time
+	for _, h := range p.history.Owners(it.keys[k]) {
+		if known := p.history.Item(h); known != nil && known.Source == it.Source {
+			owners, polls = append(owners, known), append(polls, known.ObservedAt)
+			p.replayed = p.replayed || known.ObservedAt.Sub(it.ObservedAt) > 0
+		}
 	}
-	owner, held := p.history.Owner(it.keys[byContent])
-	return held && owner.Handle != h
+	it.owners[k], it.reused[k] = len(owners), len(slices.Compact(polls)) >= 3
+	return owners
 }
 
-// believed returns the doubts that enough items share.
-func (p *poll) believed(r rule, doubted []candidate) verdict {
-	recurs, relinked, ownLinks := 0, 0, true
-	for _, c := range doubted {
-		if c.verdict&doubtRecurs != 0 {
-			recurs++
-		}
-		if c.verdict&doubtRelinked != 0 && c.link.changed() {
-			relinked++
-		}
-		ownLinks = ownLinks && p.holders[c.item.keys[byLink]] == 1 && c.item.keys[byLink] != 0
-	}
-	least := company
-	if r.kind == byContent && ownLinks {
-		least = 2
-	}
-	return doubtRecurs.when(p.recurrences.together(recurs, least)) | doubtRelinked.when(p.links.together(relinked, company))
-}
-
-// matchLookalikes keeps items with identical content from being minted again
-// on every poll of a feed that churns the guids or dates that told them apart.
-func (p *poll) matchLookalikes() {
+// matchByScore weighs every pair twice: knowing nothing of the feed, to learn its habits, and then to decide.
+func (p *poll) matchByScore() {
+	p.findWhatIsShared()
+	var pairs []*pair
 	for _, it := range p.items {
-		if !it.open() || it.content == "" || it.GUID != "" && p.guidsHold() {
-			continue
-		}
-		key := it.keys[byContentDate]
-		owner, ok := p.history.Owner(key)
-		if ok = ok && (p.holders[key] > 1 || p.guids.changed > 0); !ok && (p.buildTime(it.traits) || p.redatings.together(0, 2)) {
-			owner, ok = p.history.Owner(it.keys[byContent])
-		}
-		if !ok {
-			continue
-		}
-		if owner.Shared {
-			it.match.Lookalike, it.match.Reason = true, "same link, title and text as several archived items, in a feed that churns guids or dates"
-		} else if known := p.unclaimed(it, owner.Handle); known != nil {
-			p.claim(it, owner.Handle, known, &comparison{}, "the first of several with the same link, title and text")
+		for _, known := range p.candidates(it) {
+			pairs = append(pairs, p.compare(it, known))
 		}
 	}
+	rank(pairs)
+	p.learnHabits(pairs)
+	rank(pairs)
+	for _, c := range pairs {
+		m := c.now.match
+		// An old poll is not judged against what an item has become since.
+		later := c.known.ObservedAt.Sub(c.now.ObservedAt) > 0
+		accepted := c.score >= enough || later && c.known.Rev > 1 || p.replayed && !later && c.unchanged
+		switch {
+		case m.Known != nil:
+		case accepted && !p.claimed[c.known.ID]:
+			m.Evidence, m.Lookalike = c, false
+			p.claim(c.now, c.known)
+		case c.now.owners[byContent] == MaxOwners && c.unchanged && accepted:
+			m.Evidence, m.Lookalike = c, true
+		case m.Evidence == nil:
+			m.Evidence = c
+		}
+	}
+}
+
+// closeness goes before any score: 2 for identical content, and 1 for an identical link and title.
+func (p *pair) closeness() int {
+	switch {
+	case p.now.link != p.then.link || p.now.title != p.then.title:
+		return 0
+	case p.now.text != p.then.text:
+		return 1
+	}
+	return 2
+}
+
+// rank weighs pairs and puts the best first. Of two that are level, the item that is being revised goes on being so.
+func rank(pairs []*pair) {
+	for _, c := range pairs {
+		c.weigh()
+	}
+	slices.SortStableFunc(pairs, func(a, b *pair) int {
+		return cmp.Or(b.closeness()-a.closeness(), b.score-a.score, int(b.known.Latest().Rev-a.known.Latest().Rev),
+			b.known.ObservedAt.Std().Compare(a.known.ObservedAt.Std()), cmp.Compare(a.known.ID, b.known.ID))
+	})
+}
+
+func (p *poll) findWhatIsShared() {
+	holders, dates := make(map[Key]int, len(p.items)*int(kinds)), make(map[wire.Time]int, len(p.items))
+	p.oneDate = len(p.items) > 1
+	for _, it := range p.items {
+		it.traits = traitsOf(it.Record)
+		it.keys = it.traits.keys(it.keys[byAll])
+		for _, key := range it.keys {
+			holders[key]++
+		}
+		dates[it.PublishedAt]++
+		p.oneDate = p.oneDate && it.PublishedAt.Sub(p.items[0].PublishedAt).Abs() <= time.Minute
+	}
+	for _, it := range p.items {
+		for k, key := range it.keys {
+			it.alone[k] = key != 0 && holders[key] == 1
+		}
+		it.ownTime = dates[it.PublishedAt] == 1 && !it.atMidnight()
+	}
+}
+
+// candidates returns the archived items that have an item's content, or a key that is its alone in the poll.
+func (p *poll) candidates(it *polled) (found []*Known) {
+	if it.match.Exact {
+		return []*Known{it.match.Known}
+	}
+	for k := byAll + 1; k < kinds; k++ {
+		if it.keys[k] == 0 || !it.alone[k] && k > byContent {
+			continue
+		}
+		for _, known := range p.owners(it, k) {
+			if !p.claimed[known.ID] && !slices.ContainsFunc(found, func(f *Known) bool { return f.ID == known.ID }) {
+				found = append(found, known)
+			}
+		}
+	}
+	return found
+}
+
+func (p *poll) compare(now *polled, known *Known) *pair {
+	then := traitsOf(&known.Record)
+	if then.text != now.text && !markup.MatchString(now.text) {
+		then.text = strings.Join(strings.Fields(markup.ReplaceAllString(then.text, " ")), " ")
+	}
+	c := &pair{poll: p, now: now, then: then, known: known, date: compareDates(now.traits, then)}
+	c.guid, c.link = comparePlaces(now.guid, then.guid), comparePlaces(now.link, then.link)
+	c.title, c.titleNumbers = compareWords(now.title, then.title, compareNumbers(now.Title, then.Title), alikeTitles)
+	c.text, c.textNumbers = compareWords(now.text, then.text, compareNumbers(now.text, then.text), alikeTexts)
+	c.unchanged = max(c.link, c.title, c.text) == same && c.titleNumbers == 0 && c.textNumbers == 0
+	return c
 }

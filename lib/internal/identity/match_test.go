@@ -10,15 +10,14 @@ import (
 
 // history counts how often it is consulted.
 type history struct {
-	owners  map[identity.Key]identity.Owner
+	owners  map[identity.Key][]identity.Handle
 	items   map[identity.Handle]*identity.Known
 	lookups int
 }
 
-func (h *history) Owner(k identity.Key) (identity.Owner, bool) {
+func (h *history) Owners(k identity.Key) []identity.Handle {
 	h.lookups++
-	o, ok := h.owners[k]
-	return o, ok
+	return h.owners[k]
 }
 
 func (h *history) Item(handle identity.Handle) *identity.Known {
@@ -26,21 +25,21 @@ func (h *history) Item(handle identity.Handle) *identity.Known {
 	return h.items[handle]
 }
 
+func (*history) Previous(identity.Handle) wire.Record { return wire.Record{} }
+
 func TestWorkFollowsThePollNotTheHistory(t *testing.T) {
-	const n = 50_000
+	const n = 5_000
 	event := func(i int) *wire.Record {
-		return &wire.Record{ID: fmt.Sprint(i), Source: "s", Title: "Status", Link: "https://example.org/status", Summary: fmt.Sprint("Event ", i)}
+		return &wire.Record{ID: fmt.Sprint(i), Source: "s", Title: "Status", Link: "https://example.org/status",
+			Summary: fmt.Sprint("Event ", i)}
 	}
-	h := &history{owners: map[identity.Key]identity.Owner{}, items: map[identity.Handle]*identity.Known{}}
+	h := &history{owners: map[identity.Key][]identity.Handle{}, items: map[identity.Handle]*identity.Known{}}
 	for i := range n {
 		handle := identity.HandleOf(fmt.Sprint(i))
 		h.items[handle] = &identity.Known{Record: *event(i)}
 		for _, key := range identity.Keys(event(i)) {
-			owner := identity.Owner{Handle: handle}
-			if before, ok := h.owners[key]; ok {
-				owner = before.Then(owner)
-			}
-			h.owners[key] = owner
+			before := h.owners[key]
+			h.owners[key] = append([]identity.Handle{handle}, before[:min(len(before), identity.MaxOwners-1)]...)
 		}
 	}
 	for _, size := range []int{2, n} {

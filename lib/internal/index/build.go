@@ -12,17 +12,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 const (
 	// maxPending bounds the entries held in memory while pages are read.
-	maxPending = 400_000
+	maxPending = 250_000
 	// growth is how many times larger a segment must be than all later ones
 	// together to be left alone. It keeps them few.
 	growth = 8
 )
+
+var errScratch = errors.New("using a temporary file")
 
 // SiteCache returns the directory within cache that belongs to a site, or ""
 // if cache is.
@@ -44,11 +47,17 @@ func (x *Index) open(warm bool) (cached bool, err error) {
 		x.loadSegments(stamps)
 	}
 	cached = len(x.segments) > 0
-	if err := x.catchUp(stamps); err != nil {
+	err = x.catchUp(stamps)
+	if errors.Is(err, errScratch) {
+		return false, err
+	}
+	if err != nil {
 		return cached, x.opts.Site.Damaged(err)
 	}
 	x.compact()
-	x.sweep()
+	if x.scratch == "" {
+		x.sweep()
+	}
 	return cached, nil
 }
 
@@ -111,7 +120,8 @@ func (x *Index) loadSegments(stamps []uint64) {
 
 func (x *Index) catchUp(stamps []uint64) error {
 	head := x.opts.Head
-	route := site.Route{Store: x.opts.Site, Head: head, From: x.covered(), Last: int64(len(stamps) - 1), Ring: x.opts.Ring}
+	last := int64(len(stamps) - 1)
+	route := site.Route{Store: x.opts.Site, Head: head, From: x.covered(), Last: last, Ring: x.opts.Ring}
 	x.Recent = head.Span
 	var pending []entry
 	walk := site.Walk[[]entry]
@@ -127,21 +137,47 @@ func (x *Index) catchUp(stamps []uint64) error {
 			}
 			x.Recent = x.Recent.Slide(p.Span)
 		}
-		if next := p.Number + 1; x.dir != "" && p.Frozen && next <= head.LastPage && (next == head.LastPage || len(pending) >= maxPending) {
-			t := newTable(pending)
-			s, err := writeSegment(x.dir, footer{From: x.covered(), To: p.Next(), Stamp: stamps[next], Entries: uint64(len(t))}, t.cursor(), new(error))
+		if p.Frozen && (p.Number+1 == head.LastPage && x.dir != "" || len(pending) >= maxPending) {
+			err := x.store(newTable(pending), p, stamps)
 			if err != nil {
-				x.opts.Log.Warnf("cannot write the cache, so every run reads the whole archive: %v", err)
-				x.dir = ""
-				return nil
+				return err
 			}
-			x.segments, pending = append(x.segments, s), pending[:0]
+			pending = pending[:0]
 		}
 		x.opts.Log.Progress("indexing record", p.End(), head.Count())
 		return nil
 	})
 	x.memory = newTable(pending)
 	return err
+}
+
+// store writes the entries up to the end of a frozen page as a segment. If that cannot go in the cache, or the head
+// does not vouch for the page yet, it goes in a temporary directory, so that memory stays bounded all the same.
+func (x *Index) store(t table, last *site.Page, stamps []uint64) error {
+	f := footer{From: x.covered(), To: last.Next(), Entries: uint64(len(t))}
+	if x.dir != "" && f.To.Page <= x.opts.Head.LastPage {
+		f.Stamp = stamps[f.To.Page]
+		s, err := writeSegment(x.dir, f, t.cursor(), new(error))
+		if err == nil {
+			x.segments = append(x.segments, s)
+			return nil
+		}
+		x.opts.Log.Warnf("cannot write the cache, so every run reads the whole archive: %v", err)
+		x.dir = ""
+	}
+	var err error
+	if x.scratch == "" {
+		x.scratch, err = os.MkdirTemp("", "rsas-")
+	}
+	var s *segment
+	if err == nil {
+		s, err = writeSegment(x.scratch, f, t.cursor(), new(error))
+	}
+	if err != nil {
+		return diag.Hint(fmt.Errorf("%w: %w", errScratch, err), "set TMPDIR to a directory with room")
+	}
+	x.segments = append(x.segments, s)
+	return nil
 }
 
 // compact merges the newest segments into one.
@@ -151,7 +187,8 @@ func (x *Index) compact() {
 		total += x.segments[first-1].Entries
 	}
 	parts := x.segments[first:]
-	if len(parts) < 2 || x.dir == "" {
+	dir := cmp.Or(x.scratch, x.dir)
+	if len(parts) < 2 {
 		return
 	}
 	var failure error
@@ -160,7 +197,8 @@ func (x *Index) compact() {
 		cursors[i] = s.cursor(&failure)
 	}
 	last := parts[len(parts)-1]
-	merged, err := writeSegment(x.dir, footer{From: parts[0].From, To: last.To, Stamp: last.Stamp, Entries: total}, merge(cursors), &failure)
+	f := footer{From: parts[0].From, To: last.To, Stamp: last.Stamp, Entries: total}
+	merged, err := writeSegment(dir, f, pruned(merge(cursors)), &failure)
 	if errors.Is(failure, errDamaged) {
 		x.damaged.Store(true)
 	}
@@ -179,7 +217,9 @@ func (x *Index) sweep() {
 	for _, e := range entries {
 		unused := filepath.Ext(e.Name()) == segmentSuffix &&
 			!slices.ContainsFunc(x.segments, func(s *segment) bool { return s.name == e.Name() })
-		if info, err := e.Info(); unused || err == nil && strings.HasPrefix(e.Name(), "new-") && time.Since(info.ModTime()) > time.Hour {
+		info, err := e.Info()
+		abandoned := err == nil && strings.HasPrefix(e.Name(), "new-") && time.Since(info.ModTime()) > time.Hour
+		if unused || abandoned {
 			_ = os.Remove(filepath.Join(x.dir, e.Name()))
 		}
 	}

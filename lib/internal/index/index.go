@@ -12,6 +12,7 @@ package index
 import (
 	"errors"
 	"fmt"
+	"os"
 	"sync/atomic"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -41,7 +42,8 @@ type Index struct {
 	Recent wire.Span
 
 	opts     Options
-	dir      string
+	dir      string // of the cached segments, or ""
+	scratch  string // of segments that last only for this run, or ""
 	segments []*segment
 	memory   table // what is in no segment
 	pages    pageFiles
@@ -80,54 +82,63 @@ func (x *Index) close() {
 		_ = s.file.Close()
 	}
 	x.pages.close()
+	if x.scratch != "" {
+		_ = os.RemoveAll(x.scratch)
+	}
 }
 
-func (x *Index) find(key uint64) (found entry, ok bool) {
-	add := func(e entry, has bool) {
-		if has && ok {
-			found = e.then(found)
-		} else if has {
-			found, ok = e, true
-		}
-	}
-	add(x.memory.find(key))
-	// Newest first: a location, or an owner that is shared, is final.
-	for i := len(x.segments) - 1; i >= 0 && (!ok || (key|found.value)&1 == 0); i-- {
-		e, has, err := x.segments[i].find(key)
+// find returns the values of a key, latest first: all that it keeps, or at least the given number of them.
+func (x *Index) find(key uint64, enough int) []uint64 {
+	values := x.memory.find(key, nil)
+	for i := len(x.segments) - 1; i >= 0 && len(values) < enough; i-- {
+		var err error
+		values, err = x.segments[i].find(key, values)
 		if err != nil {
 			x.damaged.Store(true)
 		}
-		add(e, has)
 	}
-	return found, ok
+	return values
 }
 
-// Owner implements [identity.History].
-func (x *Index) Owner(key identity.Key) (identity.Owner, bool) {
-	e, ok := x.find(uint64(key))
-	return owner(e.value), ok
+// Head returns the head that the index was opened at.
+func (x *Index) Head() *site.Head { return x.opts.Head }
+
+// Owners implements [identity.History].
+func (x *Index) Owners(key identity.Key) []identity.Handle {
+	var owners []identity.Handle
+	for _, value := range x.find(uint64(key), identity.MaxOwners) {
+		owners = append(owners, identity.Handle(value))
+	}
+	return owners
 }
 
 // Item implements [identity.History].
 func (x *Index) Item(h identity.Handle) *identity.Known {
-	record := x.record(h, false)
-	if record == nil {
+	latest := x.revision(h, 0)
+	if latest.Withdrawn {
+		return &identity.Known{Record: x.Previous(h), Withdrawal: new(latest)}
+	}
+	if latest.ID == "" {
 		return nil
 	}
-	return &identity.Known{Record: *record, Withdrawal: x.record(h, true)}
+	return &identity.Known{Record: latest}
 }
 
-func (x *Index) record(h identity.Handle, withdrawal bool) *wire.Record {
-	e, ok := x.find(locationKey(h, withdrawal))
-	if !ok {
-		return nil
+// Previous implements [identity.History].
+func (x *Index) Previous(h identity.Handle) wire.Record { return x.revision(h, 1) }
+
+// revision returns the record of an item that has so many after it, or the zero record.
+func (x *Index) revision(h identity.Handle, after int) wire.Record {
+	locations := x.find(uint64(h), after+1)
+	if len(locations) <= after {
+		return wire.Record{}
 	}
-	r, err := x.read(location(e.value))
+	r, err := x.read(location(locations[after]))
 	if err != nil || identity.HandleOf(r.ID) != h {
 		x.damaged.Store(true)
-		return nil
+		return wire.Record{}
 	}
-	return &r
+	return r
 }
 
 func (x *Index) read(at location) (wire.Record, error) {

@@ -23,14 +23,6 @@ func (l location) page() int64   { return int64(l >> (offsetBits + sizeBits)) }
 func (l location) offset() int64 { return int64(l >> sizeBits & (1<<offsetBits - 1)) }
 func (l location) size() int64   { return int64(l & (1<<sizeBits - 1)) }
 
-// locationKey is the key to an item's last revision, or to its withdrawal.
-func locationKey(h identity.Handle, withdrawal bool) uint64 {
-	if withdrawal {
-		h = ^h
-	}
-	return uint64(h) | 1
-}
-
 // entriesOf returns what a page adds to the index.
 func entriesOf(p *site.Page) ([]entry, error) {
 	if !bytes.HasPrefix(p.Raw, p.Object.Bytes) {
@@ -42,7 +34,7 @@ func entriesOf(p *site.Page) ([]entry, error) {
 		r := &p.Records[i]
 		h := identity.HandleOf(r.ID)
 		at := (uint64(p.Number)<<offsetBits|uint64(offset))<<sizeBits | uint64(len(r.Bytes))
-		entries = append(entries, entry{locationKey(h, r.Withdrawn), at})
+		entries = append(entries, entry{uint64(h), at})
 		for _, key := range identity.Keys(r) {
 			if key != 0 {
 				entries = append(entries, entry{uint64(key), uint64(h)})
@@ -66,7 +58,8 @@ func (all *pageFiles) readAt(dir site.Dir, page int64, data []byte, offset int64
 	defer slot.Unlock()
 	if slot.file == nil || slot.number != page {
 		_ = slot.file.Close()
-		if slot.file, err = os.Open(dir.Path(wire.PagePath(page))); err != nil {
+		slot.file, err = os.Open(dir.Path(wire.PagePath(page)))
+		if err != nil {
 			return err
 		}
 		slot.number = page

@@ -29,7 +29,7 @@ const (
 	countAt      = blockEntries * entrySize
 	checksumAt   = blockSize - 4
 
-	segmentVersion = 1<<16 | identity.KeyVersion
+	segmentVersion = 2<<16 | identity.KeyVersion
 	segmentSuffix  = ".seg"
 )
 
@@ -80,7 +80,8 @@ func (s *segment) reader() io.ReaderAt {
 	if r := s.loaded.Load(); r != nil {
 		return r
 	}
-	if size := s.Blocks * blockSize; size <= maxLoaded && s.reads.Add(1) == s.Blocks/4+1 {
+	reads := s.reads.Add(1)
+	if size := s.Blocks * blockSize; size <= maxLoaded && reads == s.Blocks/4+1 {
 		data := make([]byte, size)
 		n, _ := s.file.ReadAt(data, 0) // a short copy fails the lookups that need the rest
 		s.loaded.Store(bytes.NewReader(data[:n]))
@@ -102,7 +103,8 @@ func openSegment(path string) (*segment, error) {
 	if err == nil {
 		err = binary.Read(bytes.NewReader(b[:]), order, &s.footer)
 	}
-	if err != nil || order.Uint32(b[checksumAt:]) != b.checksum(0, 0) || s.Version != segmentVersion || s.Blocks*blockSize != uint64(end) {
+	if err != nil || order.Uint32(b[checksumAt:]) != b.checksum(0, 0) ||
+		s.Version != segmentVersion || s.Blocks*blockSize != uint64(end) {
 		return nil, errors.Join(errDamaged, file.Close())
 	}
 	return s, nil
@@ -116,22 +118,25 @@ func (s *segment) check(b *block, number uint64, readErr error) (int, error) {
 	return int(b[countAt]), nil
 }
 
-func (s *segment) find(key uint64) (entry, bool, error) {
+// find adds the values of a key to later ones.
+func (s *segment) find(key uint64, values []uint64) ([]uint64, error) {
 	b := blocks.Get().(*block)
 	defer blocks.Put(b)
 	for number := bucket(key, s.Buckets); number < s.Blocks; number++ {
 		_, err := s.reader().ReadAt(b[:], int64(number)*blockSize)
 		n, err := s.check(b, number, err)
 		for i := range n {
-			if e := b.entry(i); e.key >= key {
-				return e, e.key == key, nil
+			if e := b.entry(i); e.key == key {
+				values = keep(values, e.value)
+			} else if e.key > key {
+				return values, nil
 			}
 		}
 		if n < blockEntries {
-			return entry{}, false, err
+			return values, err
 		}
 	}
-	return entry{}, false, nil
+	return values, nil
 }
 
 // cursor reads the whole segment, and sets *failure if it cannot.

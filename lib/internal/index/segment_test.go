@@ -2,8 +2,10 @@ package index
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"github.com/rsas-feed/rsas/lib/internal/identity"
 	"github.com/rsas-feed/rsas/lib/site"
 )
 
@@ -12,37 +14,35 @@ func TestSegmentsActLikeAMap(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, spread := range []uint64{1, 1 << 40, 1 << 53} {
-		model := map[uint64]entry{}
+		model := map[uint64][]uint64{}
 		x := new(Index)
 		var cursors []cursor
 		var failure error
 		for part := range int64(5) {
 			entries := make([]entry, random.IntN(1500))
 			for i := range entries {
-				e := entry{random.Uint64N(2048)*spread + random.Uint64N(2), random.Uint64N(3) * 2}
+				e := entry{random.Uint64N(1+random.Uint64N(2048))*spread + random.Uint64N(2), random.Uint64N(12)}
 				entries[i] = e
-				if before, ok := model[e.key]; ok && e.key&1 == 0 && before.value != e.value {
-					e.value |= 1
-				}
-				model[e.key] = e
+				others := slices.DeleteFunc(model[e.key], func(v uint64) bool { return v == e.value })
+				model[e.key] = append([]uint64{e.value}, others[:min(len(others), identity.MaxOwners-1)]...)
 			}
 			table := newTable(entries)
-			s, err := writeSegment(t.TempDir(), footer{From: site.Mark{Page: part}, Entries: uint64(len(table))}, table.cursor(), &failure)
+			f := footer{From: site.Mark{Page: part}, Entries: uint64(len(table))}
+			s, err := writeSegment(t.TempDir(), f, table.cursor(), &failure)
 			if err != nil {
 				t.Fatal(err)
 			}
 			x.segments, cursors = append(x.segments, s), append(cursors, s.cursor(&failure))
 		}
-		merged, err := writeSegment(t.TempDir(), footer{Entries: 7500}, merge(cursors), &failure)
+		merged, err := writeSegment(t.TempDir(), footer{Entries: 7500}, pruned(merge(cursors)), &failure)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, x := range []*Index{x, {segments: []*segment{merged}}} {
 			for n := range uint64(4200) {
 				key := n/2*spread + n%2
-				want, has := model[key]
-				if got, ok := x.find(key); got != want || ok != has || x.damaged.Load() {
-					t.Fatalf("key %d is %v (%v), want %v (%v)", key, got, ok, want, has)
+				if got := x.find(key, identity.MaxOwners); !slices.Equal(got, model[key]) || x.damaged.Load() {
+					t.Fatalf("key %d has %v, want %v", key, got, model[key])
 				}
 			}
 			x.close()

@@ -1,28 +1,24 @@
 package index
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
 	"github.com/rsas-feed/rsas/lib/internal/identity"
 )
 
-// entry is one pair of the index. If the key's lowest bit is set, the value is
-// the location of a record. Otherwise the key is evidence, and the value is
-// its owner's handle, with the lowest bit set if the key is shared.
+// entry is one pair of the index: a key of an item and the item's handle, or a handle and the location of a revision.
+// A key keeps its last [identity.MaxOwners] different values, latest first, so the way that history is divided into
+// segments cannot change an answer.
 type entry struct{ key, value uint64 }
 
-func owner(value uint64) identity.Owner {
-	return identity.Owner{Handle: identity.Handle(value &^ 1), Shared: value&1 != 0}
-}
-
-// then combines two entries for one key. It is associative, which is why the
-// way that history is divided into segments cannot change an answer.
-func (e entry) then(later entry) entry {
-	if e.key&1 == 0 && owner(e.value).Then(owner(later.value)).Shared {
-		later.value |= 1
+// keep adds an earlier value to those of one key.
+func keep(values []uint64, earlier uint64) []uint64 {
+	if len(values) == identity.MaxOwners || slices.Contains(values, earlier) {
+		return values
 	}
-	return later
+	return append(values, earlier)
 }
 
 // bucket spreads keys, which are hashes, evenly and in order over n buckets.
@@ -31,7 +27,7 @@ func bucket(key, n uint64) uint64 {
 	return b
 }
 
-// table is entries sorted by key, one for each.
+// table is entries sorted by key.
 type table []entry
 
 // newTable sorts entries that are in archive order.
@@ -45,57 +41,66 @@ func newTable(entries []entry) table {
 		ends[b+1] += ends[b]
 	}
 	sorted := make([]entry, len(entries))
-	for _, e := range entries {
+	for _, e := range slices.Backward(entries) {
 		b := bucket(e.key, n)
 		sorted[ends[b]] = e
 		ends[b]++
 	}
-	t, start := sorted[:0], uint32(0)
+	start := uint32(0)
 	for _, end := range ends[:n] {
-		run := sorted[start:end]
-		slices.SortStableFunc(run, func(a, b entry) int { return compareKey(a, b.key) })
-		for _, e := range run {
-			if last := len(t) - 1; last >= 0 && t[last].key == e.key {
-				t[last] = t[last].then(e)
-			} else {
-				t = append(t, e)
-			}
-		}
+		slices.SortStableFunc(sorted[start:end], func(a, b entry) int { return cmp.Compare(a.key, b.key) })
 		start = end
+	}
+	t, next := sorted[:0], pruned(table(sorted).cursor())
+	for e, ok := next(); ok; e, ok = next() {
+		t = append(t, e)
 	}
 	return t
 }
 
-func compareKey(e entry, key uint64) int {
-	switch {
-	case e.key < key:
-		return -1
-	case e.key > key:
-		return 1
+// find adds the values of a key to later ones.
+func (t table) find(key uint64, values []uint64) []uint64 {
+	i, _ := slices.BinarySearchFunc(t, key, func(e entry, key uint64) int { return cmp.Compare(e.key, key) })
+	for ; i < len(t) && t[i].key == key; i++ {
+		values = keep(values, t[i].value)
 	}
-	return 0
-}
-
-func (t table) find(key uint64) (entry, bool) {
-	if i, ok := slices.BinarySearchFunc(t, key, compareKey); ok {
-		return t[i], true
-	}
-	return entry{}, false
+	return values
 }
 
 // cursor yields entries in key order.
 type cursor func() (entry, bool)
 
 func (t table) cursor() cursor {
-	return func() (e entry, ok bool) {
-		if ok = len(t) > 0; ok {
-			e, t = t[0], t[1:]
+	return func() (entry, bool) {
+		if len(t) == 0 {
+			return entry{}, false
 		}
-		return e, ok
+		e := t[0]
+		t = t[1:]
+		return e, true
 	}
 }
 
-// merge combines cursors that are given oldest first.
+// pruned leaves out the values that a key does not keep.
+func pruned(next cursor) cursor {
+	var key uint64
+	var values []uint64
+	return func() (entry, bool) {
+		for {
+			e, ok := next()
+			if e.key != key {
+				key, values = e.key, values[:0]
+			}
+			before := len(values)
+			values = keep(values, e.value)
+			if !ok || len(values) > before {
+				return e, ok
+			}
+		}
+	}
+}
+
+// merge interleaves cursors that are given oldest first.
 func merge(all []cursor) cursor {
 	if len(all) == 1 {
 		return all[0]
@@ -103,19 +108,14 @@ func merge(all []cursor) cursor {
 	older, newer := merge(all[:len(all)/2]), merge(all[len(all)/2:])
 	a, hasA := older()
 	b, hasB := newer()
-	return func() (e entry, ok bool) {
-		switch ok = hasA || hasB; {
-		case hasA && (!hasB || a.key < b.key):
-			e = a
+	return func() (entry, bool) {
+		if hasA && (!hasB || a.key < b.key) {
+			e := a
 			a, hasA = older()
-		case hasA && a.key == b.key:
-			e = a.then(b)
-			a, hasA = older()
-			b, hasB = newer()
-		case hasB:
-			e = b
-			b, hasB = newer()
+			return e, true
 		}
+		e, ok := b, hasB
+		b, hasB = newer()
 		return e, ok
 	}
 }

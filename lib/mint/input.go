@@ -12,15 +12,16 @@ import (
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// arrival is a draft and the line that it came from.
+// arrival is a draft, the line that it came from, and what became of it.
 type arrival struct {
 	wire.Record
 	line int64
+	verdict
 }
 
-// inbox holds the whole input by source. Most of it is usually in the archive
+// input holds the whole input by source. Most of it is usually in the archive
 // already, so it waits in a spool and not in memory.
-type inbox struct {
+type input struct {
 	spool   *spool.Buffer
 	sources []string
 	chunks  map[string][]chunk
@@ -36,9 +37,9 @@ type run struct {
 	items  int64
 }
 
-func newInbox() *inbox { return &inbox{spool: spool.New(16 << 20), chunks: map[string][]chunk{}} }
+func newInput() *input { return &input{spool: spool.New(16 << 20), chunks: map[string][]chunk{}} }
 
-func (box *inbox) read(in io.Reader, log *diag.Log) error {
+func (given *input) read(in io.Reader, log *diag.Log) error {
 	// Items that do not say when they were seen make one poll, timed when the input ends.
 	undated := time.Time{}
 	return ndjson.Process(in, func(lines []ndjson.Line) ([]run, error) {
@@ -50,8 +51,8 @@ func (box *inbox) read(in io.Reader, log *diag.Log) error {
 				r, err = draft(it, undated)
 			}
 			if err != nil {
-				return nil, diag.Hint(line.Wrap(err),
-					`each line is an item such as {"source":"blog","title":"Hello","link":"https://example.org/hello"}; nothing was minted`)
+				return nil, diag.Hint(line.Wrap(err), "each line is an item such as %s; nothing was minted",
+					`{"source":"blog","title":"Hello","link":"https://example.org/hello"}`)
 			}
 			if len(runs) == 0 || runs[len(runs)-1].source != r.Source {
 				runs = append(runs, run{source: r.Source})
@@ -62,31 +63,32 @@ func (box *inbox) read(in io.Reader, log *diag.Log) error {
 		return runs, nil
 	}, func(runs []run) error {
 		for _, r := range runs {
-			offset, err := box.spool.Append(r.data)
+			offset, err := given.spool.Append(r.data)
 			if err != nil {
 				return err
 			}
-			if box.chunks[r.source] == nil {
-				box.sources = append(box.sources, r.source)
+			if given.chunks[r.source] == nil {
+				given.sources = append(given.sources, r.source)
 			}
-			box.chunks[r.source] = append(box.chunks[r.source], chunk{offset, int64(len(r.data))})
-			box.items += r.items
+			given.chunks[r.source] = append(given.chunks[r.source], chunk{offset, int64(len(r.data))})
+			given.items += r.items
 		}
-		log.Progress("reading item", box.items, 0)
+		log.Progress("reading item", given.items, 0)
 		return nil
 	})
 }
 
 // load returns a source's items in input order.
-func (box *inbox) load(source string, now wire.Time) ([]*arrival, error) {
+func (given *input) load(source string, now wire.Time) ([]*arrival, error) {
 	var all []*arrival
-	for _, c := range box.chunks[source] {
-		data, err := box.spool.Bytes(c.offset, c.size)
+	for _, c := range given.chunks[source] {
+		data, err := given.spool.Bytes(c.offset, c.size)
 		if err != nil {
 			return nil, err
 		}
 		for d := (decoder{data}); len(d.rest) > 0; {
-			a := &arrival{line: d.number(), Record: wire.Record{Source: source, PublishedAt: d.time(), ObservedAt: d.time()}}
+			a := &arrival{line: d.number(), Record: wire.Record{Source: source}}
+			a.PublishedAt, a.ObservedAt = d.time(), d.time()
 			for _, s := range texts(&a.Record) {
 				*s = d.text()
 			}

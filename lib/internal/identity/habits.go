@@ -1,0 +1,105 @@
+package identity
+
+import (
+	"slices"
+
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// habit is something that a feed may keep or change from poll to poll.
+type habit byte
+
+const (
+	ofGUIDs habit = iota
+	ofLinks
+	ofDates
+	ofNumbers
+	habits
+)
+
+// vote is what one item shows about a habit.
+type vote byte
+
+const (
+	kept    vote = iota + 1 // an item that is recognised by its words has it still
+	changed                 // such an item has another
+	fresh                   // an item that is not recognised has a new guid or link
+	retaken                 // such an item has one that the archive knows
+	votes
+)
+
+// others counts the votes of the poll's other items.
+func (p *pair) others(h habit, v vote) int {
+	if p.now.votes[h] == v {
+		return p.poll.tally[h][v] - 1
+	}
+	return p.poll.tally[h][v]
+}
+
+// feedKeeps reports whether guids or links stand for items, and not for places that items pass through.
+func (p *pair) feedKeeps(h habit) bool {
+	return p.others(h, kept)+p.others(h, fresh) > p.others(h, changed)+p.others(h, retaken)
+}
+
+// feedChanges reports a change that is the feed's doing, and so says nothing about any one item. A withdrawn item gets
+// no revision, and so still differs when the others have caught up. It is given the benefit of the doubt.
+func (p *pair) feedChanges(h habit) bool {
+	return p.mostChanged(h, 2) || p.withdrawn() && h != ofNumbers
+}
+
+func (p *pair) mostChanged(h habit, least int) bool {
+	return p.others(h, changed) >= least && p.others(h, changed) > p.others(h, kept)
+}
+
+// recognised reports whether the words alone suggest a match.
+func (p *pair) recognised() bool {
+	if p.titleNumbers != 0 && (p.link.changed() || p.text >= differs) {
+		return false
+	}
+	return p.unchanged || p.ownTitle() && p.title.agrees() || p.own(byText) && p.text == same
+}
+
+// learnHabits lets every item vote by the first of its pairs that is recognised. Pairs are given best first.
+func (p *poll) learnHabits(pairs []*pair) {
+	best := map[*polled]*pair{}
+	for _, c := range pairs {
+		if best[c.now] == nil && c.recognised() {
+			best[c.now] = c
+		}
+	}
+	for _, it := range p.items {
+		c := best[it]
+		if c != nil && c.then.ObservedAt.Sub(it.ObservedAt) == 0 { // made from this very poll: vote as before that
+			c = p.compare(it, &Known{Record: p.history.Previous(HandleOf(c.known.ID))})
+		}
+		if c != nil && c.recognised() {
+			it.votes = [habits]vote{c.guid.vote(), c.link.vote(), c.date.vote(), kept}
+			if c.titleNumbers != 0 || c.textNumbers != 0 && c.text.agrees() {
+				it.votes[ofNumbers] = changed
+			}
+		} else {
+			it.votes = [habits]vote{it.novelty(byGUID), it.novelty(byLink)}
+		}
+		for h, v := range it.votes {
+			p.tally[h][v]++
+		}
+		if it.votes[ofDates] == kept {
+			p.held = append(p.held, it.PublishedAt)
+		}
+	}
+	slices.SortFunc(p.held, func(a, b wire.Time) int { return a.Std().Compare(b.Std()) })
+}
+
+func (g grade) vote() vote {
+	return [unrelated + 1]vote{same: kept, alike: changed, differs: changed}[g]
+}
+
+func (it *polled) novelty(k kind) vote {
+	switch {
+	case !it.alone[k]:
+		return 0
+	case it.owners[k] > 0:
+		return retaken
+	}
+	return fresh
+}

@@ -1,0 +1,170 @@
+package identity
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// enough is the score at which a polled item is taken for an archived one.
+const enough = 4
+
+// clue is something that speaks for or against a match.
+type clue struct {
+	points int
+	name   string
+	found  func(*pair) bool
+}
+
+// clues is the whole rule. docs/identity.md has the same table.
+var clues = []clue{
+	{+4, "same content", func(p *pair) bool { return p.unchanged }},
+	{+8, "which no other item has", func(p *pair) bool {
+		return p.unchanged && (p.lasting(byContent) || p.date == same && p.own(byContentDate))
+	}},
+	{+6, "same guid", (*pair).sameGUID},
+	{+7, "in a feed that keeps its guids", (*pair).keptGUID},
+	{+4, "same link", (*pair).sameLink},
+	{+3, "in a feed that keeps its links", (*pair).keptLink},
+	{+3, "same path", func(p *pair) bool { return p.link == alike && p.own(bySlug) }},
+	{+4, "same title", func(p *pair) bool { return p.ownTitle() && p.title == same && !p.renumbered(p.titleNumbers) }},
+	{+1, "like title", func(p *pair) bool { return p.ownTitle() && p.title == alike }},
+	{+3, "same or like text", (*pair).sameText},
+	{+1, "a long one", func(p *pair) bool { return p.sameText() && min(len(p.now.text), len(p.then.text)) >= longText }},
+	{+1, "same date", func(p *pair) bool { return p.date == same }},
+	{+5, "an exact time", (*pair).exactTime},
+	{+24, "the link, or title and text, of a withdrawn item", func(p *pair) bool {
+		return p.withdrawn() && p.titleNumbers != version &&
+			(p.keptLink() || p.lasting(byTitle) && p.title == same && p.titleNumbers != serial && p.text.agrees())
+	}},
+
+	{-4, "new guid or link", func(p *pair) bool {
+		return p.newGUID() || p.link == differs && !p.feedChanges(ofLinks) && !p.moved()
+	}},
+	{-5, "the next link of a series", func(p *pair) bool {
+		return p.link == differs && withoutDigits(p.now.link.rest) == withoutDigits(p.then.link.rest) &&
+			!p.date.agrees() && !p.moved()
+	}},
+	{-2, "new title", func(p *pair) bool { return p.title >= differs }},
+	{-3, "another number in the title", func(p *pair) bool { return p.renumbered(p.titleNumbers) }},
+	{-9, "as another issue or version has", (*pair).otherIssue},
+	{-8, "nothing left but a guid or link", func(p *pair) bool {
+		return p.title >= differs && !p.text.agrees() && !p.exactTime() &&
+			(p.link == differs || p.text == unrelated && !p.keptGUID())
+	}},
+	{-1, "new text", func(p *pair) bool { return (p.text >= differs || p.renumbered(p.textNumbers)) && !p.migrated() }},
+	{-3, "an unrelated one", func(p *pair) bool { return p.text == unrelated && !p.migrated() }},
+	{-4, "new date", func(p *pair) bool {
+		return p.date == differs && !p.buildTimes() && (!p.feedChanges(ofDates) || p.link.changed() && p.shift() >= day)
+	}},
+	{-12, "published anew", func(p *pair) bool { return p.date == differs && (p.repeats() || p.succeeds()) }},
+}
+
+func (p *pair) weigh() {
+	p.score = 0
+	for _, c := range clues {
+		if c.found(p) {
+			p.score += c.points
+		}
+	}
+}
+
+func (p *pair) String() string {
+	var found []string
+	for _, c := range clues {
+		if c.found(p) {
+			found = append(found, fmt.Sprintf("%s %+d", c.name, c.points))
+		}
+	}
+	return fmt.Sprintf("%s = %d", strings.Join(found, ", "), p.score)
+}
+
+// own reports whether a key singles out the polled item. Where all of the content is the same, that is the clue, and
+// its parts are not counted again.
+func (p *pair) own(k kind) bool { return p.now.alone[k] && (k < byLink || !p.unchanged) }
+
+// lasting reports an own key that the feed has not handed from item to item in the past.
+func (p *pair) lasting(k kind) bool { return p.own(k) && !p.now.reused[k] }
+
+func (p *pair) sameGUID() bool { return p.guid == same && p.own(byGUID) && !p.mostChanged(ofGUIDs, 1) }
+func (p *pair) keptGUID() bool { return p.sameGUID() && p.lasting(byGUID) && p.feedKeeps(ofGUIDs) }
+func (p *pair) newGUID() bool {
+	return p.guid == differs && !p.feedChanges(ofGUIDs) && !p.buildTimes() && !p.moved()
+}
+func (p *pair) sameLink() bool { return p.link == same && p.own(byLink) }
+func (p *pair) keptLink() bool { return p.sameLink() && p.lasting(byLink) && p.feedKeeps(ofLinks) }
+func (p *pair) ownTitle() bool { return p.own(byTitle) || p.date == same && p.own(byTitleDate) }
+func (p *pair) sameText() bool {
+	return p.text.agrees() && p.own(byText) && !p.renumbered(p.textNumbers)
+}
+
+func (p *pair) exactTime() bool      { return p.date == same && p.now.ownTime }
+func (p *pair) withdrawn() bool      { return p.known.Withdrawal != nil }
+func (p *pair) shift() time.Duration { return p.now.PublishedAt.Sub(p.then.PublishedAt).Abs() }
+
+// renumbered reports numbers that were replaced, other than a counter that moves while its item stays in place.
+func (p *pair) renumbered(n renumbering) bool {
+	inPlace := p.sameGUID() || !p.link.changed() && !p.newGUID()
+	return n != 0 && (!inPlace || n != count && (p.guid == differs || !p.feedChanges(ofNumbers)))
+}
+
+func (p *pair) newVersion() bool { return p.titleNumbers == version && p.renumbered(version) }
+
+// otherIssue reports a number in the title that names the item: a version, or any that no guid or link vouches for.
+func (p *pair) otherIssue() bool {
+	if p.sameGUID() || p.sameLink() && p.guid != differs {
+		return p.newVersion()
+	}
+	return p.renumbered(p.titleNumbers) || p.titleNumbers != 0 && !p.sameLink() && p.text != same && !p.exactTime()
+}
+
+// migrated reports an item that kept its day when the feed changed all links, as a new generator does.
+func (p *pair) migrated() bool { return p.link.changed() && p.feedChanges(ofLinks) && p.date.agrees() }
+
+// moved reports a new link whose old entry did not scroll out of the feed, but left from above two items that stay,
+// and either from below another or lately.
+func (p *pair) moved() bool {
+	held, was := p.poll.held, p.then.PublishedAt
+	return p.link == differs && p.lasting(byTitle) && len(held) > 1 && was.Sub(held[1]) > 0 &&
+		(was.Sub(held[len(held)-1]) < 0 || p.shift() < 28*day)
+}
+
+// buildTimes reports unchanged content that is dated seconds before it was fetched, or minutes before both times.
+func (p *pair) buildTimes() bool {
+	within := func(t *traits, limit time.Duration) bool {
+		return t.ObservedAt.Sub(t.PublishedAt) > 0 && t.ObservedAt.Sub(t.PublishedAt) <= limit
+	}
+	const request, build = 30 * time.Second, 20 * time.Minute
+	return p.unchanged && (within(p.now.traits, request) || within(p.now.traits, build) && within(p.then, build))
+}
+
+// repeats reports, of an item with a new date, the look of a bulletin or a notice that has come round again.
+func (p *pair) repeats() bool {
+	if p.keptGUID() || p.buildTimes() {
+		return false
+	}
+	if p.link.changed() {
+		return !p.moved() && (!p.feedChanges(ofLinks) || !p.feedChanges(ofDates) || p.daily())
+	}
+	// A match of unchanged content leaves no record, so it must still hold when the item has sunk below newer ones.
+	held := p.poll.held
+	sunk := p.unchanged && len(held) > 0 && p.now.PublishedAt.Sub(held[len(held)-1]) < 0
+	bulletin := p.unchanged && p.own(byContent) && p.daily() &&
+		p.now.text != "" && (len(p.now.text) < longText || !p.now.alone[byText])
+	together := p.feedChanges(ofGUIDs) && p.feedChanges(ofDates)
+	restamped := together && p.poll.oneDate || (together || p.poll.oneDate) && !bulletin
+	return p.guid == differs && !sunk && !restamped
+}
+
+// daily reports a date at about the same time of day, on a day after the archived item was seen.
+func (p *pair) daily() bool {
+	offset := (p.shift() - p.shift().Round(day)).Abs()
+	return p.shift() > day/2 && offset <= time.Hour && p.now.PublishedAt.Sub(p.then.ObservedAt) > 0
+}
+
+// succeeds reports, of an item with a new date, the look of the next one in a place such as "today's forecast".
+func (p *pair) succeeds() bool {
+	other := p.title >= differs && !p.text.agrees() || p.text == unrelated ||
+		p.renumbered(p.titleNumbers) || p.renumbered(p.textNumbers)
+	return p.newVersion() || other && !p.keptGUID() && !p.keptLink()
+}
