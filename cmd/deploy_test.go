@@ -14,7 +14,8 @@ import (
 func TestDeployOrderAndHeaders(t *testing.T) {
 	t.Parallel()
 	b := newRemote(t, "s3")
-	b.sh(items(0, 120) + pack + "; echo private > public/notes.txt; " + deploy + "; echo theirs > " + stored + "/other.txt")
+	b.sh(items(0, 120) + pack + "; echo private > public/notes.txt; " + deploy)
+	b.sh("echo theirs > " + stored + "/other.txt")
 	b.reset(nil)
 	b.sh(items(120, 340) + pack + "; " + deploy)
 	const forever = " public, max-age=31536000, immutable"
@@ -141,6 +142,13 @@ func TestDeployReadsBack(t *testing.T) {
 	if changes := b.reset(nil); strings.Contains(changes, " rsas/feed.json") {
 		t.Errorf("the live head was written in place:\n%s", changes)
 	}
+
+	// The server removes the old head, and then fails to move the new one.
+	b.reset(on("MOVE", "feed.json", func(w http.ResponseWriter, r *http.Request, server http.Handler) bool {
+		server.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodDelete, "/news/site/rsas/feed.json", nil))
+		return answer(http.StatusInternalServerError)(w, r, server)
+	}))
+	b.sh(items(2, 3) + pack + "; " + deploy + "; diff -r public " + stored)
 }
 
 // TestDeployRace has another machine deploy a fork while the first upload is on its way.

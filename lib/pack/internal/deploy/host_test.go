@@ -64,11 +64,11 @@ func (h *host) put(path, text string) {
 	h.files[path], h.dates[path] = text, h.clock
 }
 
-func (h *host) edit(path, old, new string) {
+func (h *host) edit(path, old, with string) {
 	if !strings.Contains(h.files[path], old) {
 		h.t.Fatalf("%s has no %q", path, old)
 	}
-	h.put(path, strings.Replace(h.files[path], old, new, 1))
+	h.put(path, strings.Replace(h.files[path], old, with, 1))
 }
 
 func (h *host) has(s *sitetest.Site) bool { return maps.Equal(h.files, sitetest.Files(h.t, s.Site)) }

@@ -41,13 +41,19 @@ func (r *run) send(ctx context.Context) error {
 }
 
 // group splits files into steps. A head or page that replaces another goes by
-// itself, so that it can be made conditional on what it replaces.
+// itself, so that it can be made conditional on what it replaces. So does the
+// first page, which decides between two machines before either sends more.
 func group(files []*file) [][]*file {
 	var steps [][]*file
 	for i, f := range files {
-		before := files[max(i-1, 0)]
-		alike := f.cacheControl == before.cacheControl && f.path != wire.HeadPath
-		if i == 0 || !alike || f.cacheControl != cacheBriefly && !(f.isNew() && before.isNew()) {
+		together := i > 0 && f.cacheControl == files[i-1].cacheControl
+		switch f.cacheControl {
+		case cacheNever:
+			together = false
+		case cacheForever:
+			together = together && i > 1 && f.isNew() && files[i-1].isNew()
+		}
+		if !together {
 			steps = append(steps, nil)
 		}
 		steps[len(steps)-1] = append(steps[len(steps)-1], f)

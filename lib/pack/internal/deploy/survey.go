@@ -86,7 +86,7 @@ func (s *survey) pagesFrom(first int64) []int64 {
 // firstUnsettled returns the page from which the site and the host must be
 // compared: the last one of the host's head, unless anything older is amiss.
 func (r *run) firstUnsettled(ctx context.Context, s *survey, ours []fs.FileInfo) (int64, error) {
-	if r.CheckAll || s.head == nil || s.headFault != nil {
+	if r.CheckAll || !s.hasValidHead() {
 		return 0, nil
 	}
 	first := min(s.head.LastPage, r.head.LastPage)
@@ -106,19 +106,26 @@ func (r *run) firstUnsettled(ctx context.Context, s *survey, ours []fs.FileInfo)
 		}
 	}
 	slices.SortStableFunc(touched, func(a, b int64) int { return changed(b).Compare(changed(a)) })
-	suspects := append(resized, touched[:min(len(touched), spotChecks)]...)
+	suspects := slices.Concat(resized, touched[:min(len(touched), spotChecks)])
 
 	dir, err := r.fetchPages(ctx, suspects)
 	if err != nil {
 		return 0, err
 	}
-	for _, path := range pagePaths(suspects) {
-		a, _, ourFault := site.ReadAs(r.Site, path, r.ring, wire.ParsePage)
-		b, _, theirFault := site.ReadAs(dir, path, r.ring, wire.ParsePage)
-		if ourFault != nil || theirFault != nil || wire.PagePath(a.Number) != path || !b.Frozen || a.Chain() != b.Chain() {
+	for _, n := range suspects {
+		if !r.isSameFrozenPage(dir, n) {
 			return 0, nil
 		}
 	}
 	r.pagesRead = int64(len(suspects))
 	return first, nil
 }
+
+// isSameFrozenPage reports whether the site and dir hold valid copies of one page.
+func (r *run) isSameFrozenPage(dir site.Dir, n int64) bool {
+	ours, _, ourFault := site.ReadAs(r.Site, wire.PagePath(n), r.ring, wire.ParsePage)
+	theirs, _, theirFault := site.ReadAs(dir, wire.PagePath(n), r.ring, wire.ParsePage)
+	return ourFault == nil && theirFault == nil && ours.Number == n && theirs.Frozen && ours.Chain() == theirs.Chain()
+}
+
+func (s *survey) hasValidHead() bool { return s.head != nil && s.headFault == nil }
