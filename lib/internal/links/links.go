@@ -51,8 +51,9 @@ func Clean(link string) string {
 	}
 	rest, fragment, hasFragment := strings.Cut(rest, "#")
 	if path, query, ok := strings.Cut(rest, "?"); ok && query != "" {
-		if rest, query = path, untrack(query); query != "" {
-			rest += "?" + query
+		rest = path
+		if kept := untrack(query); kept != "" {
+			rest += "?" + kept
 		}
 	}
 	if kept := untrack(fragment); kept != "" || hasFragment && fragment == "" {

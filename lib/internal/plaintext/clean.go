@@ -151,7 +151,8 @@ func visible(r rune) bool {
 	if unicode.Is(unicode.Cf, r) {
 		return unicode.Is(unicode.Prepended_Concatenation_Mark, r) // Arabic number signs
 	}
-	return !unicode.IsControl(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Noncharacter_Code_Point)
+	return !unicode.IsControl(r) &&
+		!unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Noncharacter_Code_Point)
 }
 
 func (w *writer) String() string { return cut(normalized(string(w.text), w.unusual), w.limit) }

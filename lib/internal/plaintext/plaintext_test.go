@@ -62,14 +62,17 @@ func TestCut(t *testing.T) {
 
 func checkClean(t interface{ Fatalf(string, ...any) }, fragment string) {
 	got := plaintext.FromHTML(fragment, 20)
-	hidden := strings.ContainsFunc(got, func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) })
-	if hidden || !utf8.ValidString(got) || utf8.RuneCountInString(got) > 20 || !norm.NFC.IsNormalString(got) || strings.Join(strings.Fields(got), " ") != got {
+	hidden := strings.ContainsFunc(got,
+		func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) })
+	if hidden || !utf8.ValidString(got) || utf8.RuneCountInString(got) > 20 || !norm.NFC.IsNormalString(got) ||
+		strings.Join(strings.Fields(got), " ") != got {
 		t.Fatalf("%q is %q", fragment, got)
 	}
 }
 
 func TestOutputIsAlwaysClean(t *testing.T) {
-	parts := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"<p>", "</p>", "<b hidden>", "</b>", "&#27;", " ", "\u0301", "\u200d", "&#x202e;", "한"}))
+	parts := rapid.OneOf(rapid.String(),
+		rapid.SampledFrom([]string{"<p>", "</p>", "<b hidden>", "</b>", "&#27;", " ", "\u0301", "\u200d", "&#x202e;", "한"}))
 	sitetest.Property(t, 1000, func(t *rapid.T) { checkClean(t, strings.Join(rapid.SliceOf(parts).Draw(t, "parts"), "")) })
 }
 

@@ -19,7 +19,8 @@ import (
 var location, _ = url.Parse("https://feeds.example/dir/feed")
 
 func rss(inside string) string {
-	return `<rss xmlns:a10="http://www.w3.org/2005/Atom" xmlns:m="http://search.yahoo.com/mrss/"><channel><item>` + inside + "</item></channel></rss>"
+	return `<rss xmlns:a10="http://www.w3.org/2005/Atom" xmlns:m="http://search.yahoo.com/mrss/"><channel><item>` +
+		inside + "</item></channel></rss>"
 }
 
 func atom(inside string) string {
@@ -42,32 +43,50 @@ func describe(c item.Content) string {
 func TestQuirks(t *testing.T) {
 	for _, c := range [][3]string{
 		{"title about markup", rss("<title>The &lt;div&gt; and &lt;br&gt; tags</title>"), "||The <div> and <br> tags||"},
-		{"title with markup and generics", rss("<title><![CDATA[<em>Box</em> a Vec<T> or Option<String>]]></title>"), "||Box a Vec<T> or Option<String>||"},
+		{"title with markup and generics", rss("<title><![CDATA[<em>Box</em> a Vec<T> or Option<String>]]></title>"),
+			"||Box a Vec<T> or Option<String>||"},
 		{"title with a script", rss("<title>a&lt;script&gt;x&lt;/script&gt;</title>"), "||a||"},
 		{"log line first, and a NUL", "[notice] slow query\n" + rss("<title>a&#0;b</title>"), "||ab||"},
-		{"instructions", rss(`<title>a<?php $a->b ?></title><description>b<?xml:namespace prefix = o />c</description>`), "||a|bc|"},
+		{"instructions", rss(`<title>a<?php $a->b ?></title><description>b<?xml:namespace prefix = o />c</description>`),
+			"||a|bc|"},
 		{"bare less-than", rss("<title>a < b <3</title><guid>g</guid>"), "g||a < b <3||"},
 		{"plain description", rss("<description>List&lt;String&gt; if a&lt;b</description>"), "|||List<String> if a<b|"},
 		{"unescaped HTML", rss("<description><p>a<br>Vec&lt;T&gt;<p>b</description>"), "|||a Vec<T> b|"},
 		{"text around CDATA", rss("<title>a &amp; <![CDATA[b]]> c</title>"), "||a & b c||"},
 		{"guid that is no link", rss("<guid>123</guid><enclosure url='/a.mp3'/>"), "123|https://feeds.example/a.mp3|||"},
-		{"guid that says it is no link", rss(`<guid isPermaLink="False">https://example.org/1</guid>`), "https://example.org/1||||"},
-		{"unsafe link", rss("<link>javascript:x</link><guid>https://example.org/1</guid>"), "https://example.org/1|https://example.org/1|||"},
-		{"atom:link beside link", rss(`<a10:link rel="self" href="/self"/><link>/a</link><m:title>no</m:title><title>t</title>`), "|https://feeds.example/a|t||"},
-		{"link against the channel's", "<rss><channel><item><link>a</link></item><link>https://site.example/b/</link></channel></rss>", "|https://site.example/b/a|||"},
-		{"updated when nothing else", rss("<title>t</title><a10:updated>2026-01-02T03:04:05Z</a10:updated>"), "||t||2026-01-02T03:04:05Z"},
-		{"updated is no stand-in", atom("<id>i</id><published>soon</published><updated>2026-01-02T03:04:05Z</updated>"), "i||||"},
-		{"nested xml:base", `<feed xml:base="/x/"><entry xml:base="y/z"><link xml:base="w/" href="?p=1"/></entry></feed>`, "|https://feeds.example/x/y/w/?p=1|||"},
+		{"guid that says it is no link", rss(`<guid isPermaLink="False">https://example.org/1</guid>`),
+			"https://example.org/1||||"},
+		{"unsafe link", rss("<link>javascript:x</link><guid>https://example.org/1</guid>"),
+			"https://example.org/1|https://example.org/1|||"},
+		{"atom:link beside link",
+			rss(`<a10:link rel="self" href="/self"/><link>/a</link><m:title>no</m:title><title>t</title>`),
+			"|https://feeds.example/a|t||"},
+		{"link against the channel's",
+			"<rss><channel><item><link>a</link></item><link>https://site.example/b/</link></channel></rss>",
+			"|https://site.example/b/a|||"},
+		{"updated when nothing else", rss("<title>t</title><a10:updated>2026-01-02T03:04:05Z</a10:updated>"),
+			"||t||2026-01-02T03:04:05Z"},
+		{"updated is no stand-in", atom("<id>i</id><published>soon</published><updated>2026-01-02T03:04:05Z</updated>"),
+			"i||||"},
+		{"nested xml:base", `<feed xml:base="/x/"><entry xml:base="y/z"><link xml:base="w/" href="?p=1"/></entry></feed>`,
+			"|https://feeds.example/x/y/w/?p=1|||"},
 		{"id with a space", atom("<id>a b/../é</id>"), "a b/../é||||"},
 		{"text title in CDATA", atom("<title><![CDATA[<b>&amp;</b>]]></title>"), "||<b>&amp;</b>||"},
-		{"XHTML that closes itself", atom(`<content type="xhtml"><div><script src="x"/>a &lt;b&gt;<p hidden="">x</p></div></content>`), "|||a <b>|"},
+		{"XHTML that closes itself",
+			atom(`<content type="xhtml"><div><script src="x"/>a &lt;b&gt;<p hidden="">x</p></div></content>`), "|||a <b>|"},
 		{"binary content", atom(`<id>i</id><content type="image/png">AAAA</content>`), "i||||"},
 		{"Atom 0.3", `<feed version="0.3" xmlns="http://purl.org/atom/ns#"><entry><title type="text/html" mode="escaped">&lt;b&gt;t&lt;/b&gt;</title>` +
-			`<issued>2026-01-02T03:04:05Z</issued><content type="text/plain" mode="base64">PGk+</content></entry></feed>`, "||t|<i>|2026-01-02T03:04:05Z"},
-		{"prefixed Atom", `<a:feed xmlns:a="http://www.w3.org/2005/Atom"><a:entry><a:title>t</a:title></a:entry></a:feed>`, "||t||"},
-		{"misspelled namespace", `<feed xmlns="https://www.w3.org/2005/Atom"><entry><title>t</title></entry></feed>`, "||t||"},
-		{"warning and doctype first", `<br /><b>Warning</b>: x<br /><?xml version="1.0"?><!DOCTYPE rss [<!ENTITY nbsp "&#160;">]>` + rss("<title>a&nbsp;b</title>"), "||a b||"},
-		{"JSON null item and attachment", jsonFeed(`null,{"id":1,"_id":{"a":1},"_url":"x","summary":[],"title":false,"tags":"x","attachments":[{"url":"a.mp3"}],"content_text":"<x>"}`), "1|https://feeds.example/dir/a.mp3||<x>|"},
+			`<issued>2026-01-02T03:04:05Z</issued><content type="text/plain" mode="base64">PGk+</content></entry></feed>`,
+			"||t|<i>|2026-01-02T03:04:05Z"},
+		{"prefixed Atom", `<a:feed xmlns:a="http://www.w3.org/2005/Atom"><a:entry><a:title>t</a:title></a:entry></a:feed>`,
+			"||t||"},
+		{"misspelled namespace", `<feed xmlns="https://www.w3.org/2005/Atom"><entry><title>t</title></entry></feed>`,
+			"||t||"},
+		{"warning and doctype first",
+			`<br /><b>Warning</b>: x<br /><?xml version="1.0"?><!DOCTYPE rss [<!ENTITY nbsp "&#160;">]>` +
+				rss("<title>a&nbsp;b</title>"), "||a b||"},
+		{"JSON null item and attachment",
+			jsonFeed(`null,{"id":1,"_id":{"a":1},"_url":"x","summary":[],"title":false,"tags":"x","attachments":[{"url":"a.mp3"}],"content_text":"<x>"}`), "1|https://feeds.example/dir/a.mp3||<x>|"},
 	} {
 		items, err := parse([]byte(c[1]), "", location)
 		if err != nil || len(items) != 1 {
@@ -115,14 +134,16 @@ func TestRefusals(t *testing.T) {
 		{"expands", channel("<link>" + longBase + "</link>" + strings.Repeat("<item><link>a</link></item>", 5000))},
 		{"expands", `<feed xml:base="` + longBase + `">` + strings.Repeat(`<a xml:base="b"/>`, 5000) + "</feed>"},
 		{"expands", atomFeed(longAuthors + strings.Repeat("<entry/>", 5000))},
-		{"expands", jsonWith(`"authors":["` + longName + `a","` + longName + `b"],"items":[{}` + strings.Repeat(",{}", 5000) + "]")},
+		{"expands", jsonWith(`"authors":["` + longName + `a","` + longName + `b"],"items":[{}` +
+			strings.Repeat(",{}", 5000) + "]")},
 		{`"title" is not UTF-8`, jsonFeed("{\"title\":\"caf\xe9\"}"), "application/json; charset=iso-8859-1"},
 		{`"title" is not a string`, jsonFeed(`{"title":{"rendered":"a"}}`)},
 		{`"id" is given twice`, jsonFeed(`{"id":"1","id":"2"}`)},
 		{`"items" is given twice`, jsonWith(`"items":[{"id":"1"}],"items":[]`)},
 		{"invalid JSON", jsonFeed(`{"id":"1"},{"id":`)},
 	} {
-		if items, err := parse([]byte(c[1]), c[2], location); err == nil || items != nil || !strings.Contains(err.Error(), c[0]) {
+		if items, err := parse([]byte(c[1]), c[2], location); err == nil || items != nil ||
+			!strings.Contains(err.Error(), c[0]) {
 			t.Errorf("%.100q: %d items and error %v, want %q", c[1], len(items), err, c[0])
 		}
 	}
@@ -148,14 +169,16 @@ func TestFeedAtTheItemLimit(t *testing.T) {
 func TestAllOrNothing(t *testing.T) {
 	var parts []string
 	for i := range 3 {
-		parts = append(parts, "<item>", "<title>", fmt.Sprint("t", i), "</title>", "<link>", "https://example.org/", "</link>",
+		parts = append(parts, "<item>", "<title>", fmt.Sprint("t", i), "</title>", "<link>", "https://example.org/",
+			"</link>",
 			"<description>", "<![CDATA[", "<p>x</p>", "]]>", "</description>", "</item>")
 	}
 	parts = append(append([]string{"<rss>", "<channel>"}, parts...), "</channel>", "</rss>")
 	for at := range parts {
 		before, after := strings.Join(parts[:at], ""), strings.Join(parts[at:], "")
 		damaged := []string{before, before + after[len(parts[at]):]}
-		for _, stray := range []string{"</p>", "<p>", "</item>", "</channel>", "</rss>", "<!--", "<![CDATA[", "<a b='", "<?x"} {
+		for _, stray := range []string{"</p>", "<p>", "</item>", "</channel>", "</rss>", "<!--", "<![CDATA[", "<a b='",
+			"<?x"} {
 			damaged = append(damaged, before+stray+after)
 		}
 		for _, document := range damaged {
@@ -171,7 +194,8 @@ func TestPlainTextSurvives(t *testing.T) {
 		text := rapid.OneOf(rapid.String(), rapid.StringMatching(`[<>&;#a-z/"\] ]*`)).Draw(t, "text")
 		escaped := html.EscapeString(text)
 		items, err := parse([]byte(atom("<title>"+escaped+"</title><summary>"+escaped+"</summary>")), "", nil)
-		if want := plaintext.Clean(text, plaintext.Whole); err != nil || items[0].Title != want || plaintext.FromHTML(items[0].SummaryHTML, plaintext.Whole) != want {
+		if want := plaintext.Clean(text, plaintext.Whole); err != nil || items[0].Title != want ||
+			plaintext.FromHTML(items[0].SummaryHTML, plaintext.Whole) != want {
 			t.Fatalf("%+v, %v; want %q", items, err, want)
 		}
 	})
@@ -187,7 +211,8 @@ func FuzzParse(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, c := range items {
-			if _, err := c.Published(); err != nil || c.Link != "" && !strings.HasPrefix(c.Link, "http") || !utf8.ValidString(describe(c)) {
+			if _, err := c.Published(); err != nil || c.Link != "" && !strings.HasPrefix(c.Link, "http") ||
+				!utf8.ValidString(describe(c)) {
 				t.Fatalf("%+v", c)
 			}
 		}

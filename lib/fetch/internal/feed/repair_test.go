@@ -99,7 +99,8 @@ func TestLargeLegacyDocument(t *testing.T) {
 	const contentType = "text/xml; charset=windows-1251"
 	var b strings.Builder
 	for i := range 1000 {
-		b.WriteString("<item><title>\xe0</title>\n<description>" + strings.Repeat("\xff\n", 1500+i) + "\xe1</description></item>")
+		b.WriteString("<item><title>\xe0</title>\n<description>" + strings.Repeat("\xff\n", 1500+i) +
+			"\xe1</description></item>")
 	}
 	d, err := feed.Parse([]byte(channel(b.String())), contentType, nil)
 	if err != nil || len(d.Items) != 1000 {

@@ -150,10 +150,11 @@ func classify(text string) int {
 		last = t
 	}
 	const many = 4
+	endToEnd := head.start == 0 && head.isElement() && last.end == len(text)
 	switch {
 	case used <= mentioned:
 		return prose
-	case used >= many && mentioned == 0, head.startsFragment(), head.start == 0 && head.isElement() && last.end == len(text):
+	case used >= many && mentioned == 0, head.startsFragment(), endToEnd:
 		return surelyMarkup
 	}
 	return likelyMarkup
@@ -204,7 +205,8 @@ func escapeText(text string) string {
 	done := 0
 	for i := range len(text) - 1 {
 		c, next := text[i], text[i+1]
-		if c == '&' && (isLetter(next) || next == '#') || c == '<' && (isLetter(next) || strings.IndexByte("/!?", next) >= 0) {
+		startsReference := c == '&' && (isLetter(next) || next == '#')
+		if startsReference || c == '<' && (isLetter(next) || strings.IndexByte("/!?", next) >= 0) {
 			b.WriteString(text[done:i])
 			_, _ = escapeAll.WriteString(&b, text[i:i+1]) // a Builder does not fail
 			done = i + 1

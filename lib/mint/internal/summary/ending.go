@@ -98,6 +98,8 @@ func (it Item) readMore(t text) (start int, found bool) {
 	last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(t.string[t.blockStart(link.Start):link.Start]))
 	first, _ := utf8.DecodeRuneInString(label)
 	end, _ := utf8.DecodeLastRuneInString(label)
+	hasArrow := strings.ContainsRune("…[→›>", first) || strings.ContainsRune("…→›>", end) ||
+		strings.HasPrefix(label, "...") || strings.HasSuffix(label, "...") || strings.HasSuffix(label, " »")
 	switch {
 	case last == ':' || last == '：': // "Full story: link"
 		start, found = t.leadStart(link.Start)
@@ -105,7 +107,7 @@ func (it Item) readMore(t text) (start int, found bool) {
 		return start, found && brief && (links.IsWeb(label) || !unicode.IsLower(first))
 	case !meaningful(last) && !strings.ContainsRune(`,"“„«‘`, last):
 		return link.Start, true
-	case link.SaysMore, strings.ContainsRune("….[(→»›>", first), strings.ContainsRune("….→»›>", end) && !endsSentence(label):
+	case link.SaysMore, hasArrow:
 		return link.Start, true
 	}
 	// An excerpt may break off in mid-sentence. Then the label starts afresh, and is not the name of something.

@@ -37,7 +37,7 @@ func TestJunkGoes(t *testing.T) {
 			"<p>It sails.</p><p>La entrada <self>It's a new ferry</a> se publicó primero en <home>El Puerto</a>.</p>",
 			"It sails. 投稿 <self>Old title</a> は <home>港</a> に最初に表示されました。",
 			"It sails. <self>More</a><p><self>It's a new ferry</a> by <other>Jo</a> is from <home>Harbour</a></p>",
-			`It sails.<p>The post <a href="https://new.example/f">It's a new ferry</a> is on <a href="https://new.example">N</a>.`,
+			`It sails.<p>See <a href="https://n.example/f">It's a new ferry</a> on <a href="https://n.example">N</a>.`,
 			"[vc_row][vc_column width=&#8221;1/2&#8243;]It sails.[vc_button title=”Book” […]",
 			"[row][dropcap]I[/dropcap]t sails.[/row]",
 			`[caption id="a" align="left"]<img src=x>[/caption]It sails.[gallery ids="1,2"]`,
