@@ -18,7 +18,8 @@ func posts() map[string]*item.Content {
 	} {
 		paragraph := `<p style="margin: 0">` + sentence + `<a href="https://example.org/a">` + sentence + "</a></p>\n"
 		c := item.Content{
-			GUID: "https://example.org/?p=12", Link: "https://example.org/2026/ferry/", Title: sentence[strings.Index(sentence, ",")+2:],
+			GUID: "https://example.org/?p=12", Link: "https://example.org/2026/ferry/",
+			Title:       sentence[strings.Index(sentence, ",")+2:],
 			ContentHTML: strings.Repeat(paragraph, 16), PublishedAt: "2026-01-02T03:04:05Z",
 			Categories: []string{"News", "Ferries"}, Authors: []string{"Desk"},
 		}

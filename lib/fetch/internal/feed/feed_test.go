@@ -75,7 +75,8 @@ func TestQuirks(t *testing.T) {
 		{"XHTML that closes itself",
 			atom(`<content type="xhtml"><div><script src="x"/>a &lt;b&gt;<p hidden="">x</p></div></content>`), "|||a <b>|"},
 		{"binary content", atom(`<id>i</id><content type="image/png">AAAA</content>`), "i||||"},
-		{"Atom 0.3", `<feed version="0.3" xmlns="http://purl.org/atom/ns#"><entry><title type="text/html" mode="escaped">&lt;b&gt;t&lt;/b&gt;</title>` +
+		{"Atom 0.3", `<feed version="0.3" xmlns="http://purl.org/atom/ns#"><entry>` +
+			`<title type="text/html" mode="escaped">&lt;b&gt;t&lt;/b&gt;</title>` +
 			`<issued>2026-01-02T03:04:05Z</issued><content type="text/plain" mode="base64">PGk+</content></entry></feed>`,
 			"||t|<i>|2026-01-02T03:04:05Z"},
 		{"prefixed Atom", `<a:feed xmlns:a="http://www.w3.org/2005/Atom"><a:entry><a:title>t</a:title></a:entry></a:feed>`,
@@ -86,7 +87,9 @@ func TestQuirks(t *testing.T) {
 			`<br /><b>Warning</b>: x<br /><?xml version="1.0"?><!DOCTYPE rss [<!ENTITY nbsp "&#160;">]>` +
 				rss("<title>a&nbsp;b</title>"), "||a b||"},
 		{"JSON null item and attachment",
-			jsonFeed(`null,{"id":1,"_id":{"a":1},"_url":"x","summary":[],"title":false,"tags":"x","attachments":[{"url":"a.mp3"}],"content_text":"<x>"}`), "1|https://feeds.example/dir/a.mp3||<x>|"},
+			jsonFeed(`null,{"id":1,"_id":{"a":1},"_url":"x","summary":[],"title":false,"tags":"x",` +
+				`"attachments":[{"url":"a.mp3"}],"content_text":"<x>"}`),
+			"1|https://feeds.example/dir/a.mp3||<x>|"},
 	} {
 		items, err := parse([]byte(c[1]), "", location)
 		if err != nil || len(items) != 1 {
@@ -154,7 +157,8 @@ func TestFeedAtTheItemLimit(t *testing.T) {
 	for i := range feed.MaxItems {
 		fmt.Fprintf(&b, "<item><link>%d</link><d:title>t</d:title></item>", i)
 	}
-	items, err := parse([]byte(`<rss><channel xmlns:d="http://purl.org/dc/elements/1.1/">`+b.String()+"<link>https://site.example/</link></channel></rss>"), "", nil)
+	items, err := parse([]byte(`<rss><channel xmlns:d="http://purl.org/dc/elements/1.1/">`+
+		b.String()+"<link>https://site.example/</link></channel></rss>"), "", nil)
 	if err != nil || len(items) != feed.MaxItems {
 		t.Fatalf("%d items, %v", len(items), err)
 	}
@@ -202,8 +206,10 @@ func TestPlainTextSurvives(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte(rss("<title>a&#55357;&#56832;</title><link>/a</link><m:group><m:description>x</m:description></m:group>")))
-	f.Add([]byte(atom(`<link href="a" xml:base="b/"/><content type="xhtml"><div>a<br/></div></content><updated>2026-01-02</updated>`)))
+	f.Add([]byte(rss("<title>a&#55357;&#56832;</title><link>/a</link>" +
+		"<m:group><m:description>x</m:description></m:group>")))
+	f.Add([]byte(atom(`<link href="a" xml:base="b/"/>` +
+		`<content type="xhtml"><div>a<br/></div></content><updated>2026-01-02</updated>`)))
 	f.Add([]byte(jsonFeed(`{"id":1,"url":"a"}`)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		items, err := parse(data, "", location)

@@ -104,7 +104,7 @@ func parseJSON(data []byte, location *url.URL) (Document, error) {
 		return Document{}, errors.New(`not a feed: the JSON lacks the "version" and "items" of a JSON Feed`)
 	}
 	ref := func(m member) value { return value{text: strings.TrimSpace(r.optional(m)), base: location} }
-	s := newSite(location, ref(feed.HomePageURL), ref(feed.FeedURL), newBudget(len(data)))
+	s := newSite(location, newBudget(len(data)), ref(feed.HomePageURL), ref(feed.FeedURL))
 	if location == nil {
 		s.base = s.home
 	}

@@ -13,28 +13,31 @@ func TestLinks(t *testing.T) {
 	const site, home = "<link>http://www.site.example/blog/</link>", `<link href="https://site.example/"/>`
 	item := func(link string) string { return "<item><link>" + link + "</link></item>" }
 	entry := func(id string) string { return "<entry><id>" + id + "</id></entry>" }
-	for document, want := range map[string]string{
-		channel(item("site.example/a") + site):                                                "http://site.example/a",
-		channel(item("Feeds.example/a")):                                                      "https://Feeds.example/a",
-		channel("<link>example.org</link>" + item("www.example.org/a")):                       "https://www.example.org/a",
-		channel("<link>index.html</link>" + item("index.html/a")):                             "https://feeds.example/dir/index.html/a",
-		channel(site + item("other.example/a")):                                               "http://www.site.example/blog/other.example/a",
-		channel(site + item("site.example.html")):                                             "http://www.site.example/blog/site.example.html",
-		jsonFeed(`{"url":"feeds.example/a"}`):                                                 "https://feeds.example/a",
-		channel(`<item><m:content url="/a" xmlns:m="http://search.yahoo.com/mrss/"/></item>`): "https://feeds.example/a",
+	original := func(link string) string { return "<fb:origLink>" + link + "</fb:origLink>" }
+	for _, c := range [][2]string{
+		{channel(item("site.example/a") + site), "http://site.example/a"},
+		{channel(site + item("news.site.example/a")), "http://news.site.example/a"},
+		{channel(item("Feeds.example/a")), "https://Feeds.example/a"},
+		{channel("<link>example.org</link>" + item("www.example.org/a")), "https://www.example.org/a"},
+		{channel("<link>index.html</link>" + item("index.html/a")), "https://feeds.example/dir/index.html/a"},
+		{channel(site + item("other.example/a")), "http://www.site.example/blog/other.example/a"},
+		{channel(site + item("site.example.html")), "http://www.site.example/blog/site.example.html"},
+		{jsonFeed(`{"url":"feeds.example/a"}`), "https://feeds.example/a"},
+		{rss(`<media:content url="/a"/>`), "https://feeds.example/a"},
 
-		atomFeed(`<entry><link href="/r"/><fb:origLink>https://site.example/a</fb:origLink></entry>`): "https://site.example/a",
-		channel(`<item><link>/r</link><fb:origLink>mailto:a</fb:origLink></item>`):                    "https://feeds.example/r",
-		channel(`<item><link>/r</link><x:origLink>/a</x:origLink></item>`):                            "https://feeds.example/r",
+		{atomFeed(`<entry><link href="/r"/>` + original("https://site.example/a") + "</entry>"), "https://site.example/a"},
+		{channel("<item><link>/r</link>" + original("mailto:a") + "</item>"), "https://feeds.example/r"},
+		{channel("<item><link>/r</link><x:origLink>/a</x:origLink></item>"), "https://feeds.example/r"},
 
-		atomFeed(entry("http://www.site.example/a") + home): "http://www.site.example/a",
-		atomFeed(entry("https://feeds.example/a")):          "https://feeds.example/a",
-		atomFeed(home + entry("https://other.example/a")):   "",
-		atomFeed(home + entry("https://site.example/")):     "",
-		atomFeed(home + entry("a/b")):                       "",
+		{atomFeed(entry("http://www.site.example/a") + home), "http://www.site.example/a"},
+		{atomFeed("<id>https://site.example/feed</id>" + entry("https://site.example/a")), "https://site.example/a"},
+		{atomFeed(entry("https://feeds.example/a")), "https://feeds.example/a"},
+		{atomFeed(home + entry("https://other.example/a")), ""},
+		{atomFeed(home + entry("https://site.example/")), ""},
+		{atomFeed(home + entry("a/b")), ""},
 	} {
-		if got := mustParse(t, document).Items[0].Link; got != want {
-			t.Errorf("%s: %q, want %q", strings.Replace(document, namespaces, "", 1), got, want)
+		if got := mustParse(t, c[0]).Items[0].Link; got != c[1] {
+			t.Errorf("%s: %q, want %q", strings.Replace(c[0], namespaces, "", 1), got, c[1])
 		}
 	}
 }

@@ -27,12 +27,15 @@ type site struct {
 	budget *budget
 }
 
-func newSite(location *url.URL, home, self value, b *budget) *site {
+// newSite takes the addresses of the feed's home page and of the feed itself.
+func newSite(location *url.URL, b *budget, home value, selves ...value) *site {
 	s := &site{location: location, budget: b}
 	if location != nil {
 		s.addHost(location.Scheme + "://" + location.Host)
 	}
-	s.addHost(address(self))
+	for _, self := range selves {
+		s.addHost(address(self))
+	}
 	// A feed that leaves the scheme off its items' links leaves it off its own too.
 	if name, _, _ := strings.Cut(home.text, "/"); isDomain(name) {
 		s.addHost("https://" + name)
@@ -108,14 +111,17 @@ func (s *site) baseFor(v value) *url.URL {
 	return s.base.ResolveReference(v.base)
 }
 
-// withScheme completes a reference that starts with the site's host, which no one means as a relative path.
+// withScheme completes a reference that starts with the site's host or one below it,
+// which no one means as a relative path.
 func (s *site) withScheme(ref string, base *url.URL) string {
 	scheme := "https"
 	if known := cmp.Or(s.home, base); known != nil && known.Scheme == "http" {
 		scheme = "http"
 	}
 	whole := scheme + "://" + ref
-	if host, _ := links.Loose(whole); slices.Contains(s.hosts, host) && strings.ContainsAny(host, ".:") {
+	host, _ := links.Loose(whole)
+	isOwn := func(own string) bool { return host == own || strings.HasSuffix(host, "."+own) }
+	if strings.ContainsAny(host, ".:") && slices.ContainsFunc(s.hosts, isOwn) {
 		return whole
 	}
 	return ref

@@ -32,11 +32,11 @@ type reader struct {
 	// misplaced is the first element that is named and filled like an item, but is none.
 	misplaced []byte
 
-	items             []item.Content
-	links             []itemLinks // of each item
-	home, self, older value
-	authors           names
-	wordPress         bool
+	items                 []item.Content
+	links                 []itemLinks // of each item
+	home, self, id, older value
+	authors               names
+	wordPress             bool
 }
 
 func parseXML(data []byte, location *url.URL, inPlace bool) (Document, error) {
@@ -66,7 +66,7 @@ func parseXML(data []byte, location *url.URL, inPlace bool) (Document, error) {
 
 // finish gives the items what the feed says of them all, which it may say last.
 func (r *reader) finish(location *url.URL) (Document, error) {
-	s := newSite(location, r.home, r.self, r.budget)
+	s := newSite(location, r.budget, r.home, r.self, r.id)
 	// RSS has no rule for relative links, and feeds are often served from another host than their site.
 	if !r.isAtom || location == nil {
 		s.base = s.home
@@ -165,6 +165,8 @@ func (r *reader) feedChild(e *element, depth int) {
 	case e.local == "generator" || e.local == "generatoragent":
 		generator := r.readValue(e, depth).title() + e.uri + e.url
 		r.wordPress = r.wordPress || strings.Contains(strings.ToLower(generator), "wordpress")
+	case e.local == "id" && r.isAtom && r.isNative(e):
+		r.id = value{text: r.readValue(e, depth).text}
 	case e.local == "author" && r.isAtom && r.isNative(e):
 		r.readNames(e, depth, &r.authors)
 	default:
