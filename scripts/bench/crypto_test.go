@@ -35,7 +35,7 @@ func recipe(site string) error {
 	for _, path := range pages {
 		var page struct{ Records []json.RawMessage }
 		data, err := os.ReadFile(path)
-		if err = errors.Join(err, json.Unmarshal(data, &page)); err != nil {
+		if err := errors.Join(err, json.Unmarshal(data, &page)); err != nil {
 			return err
 		}
 		for _, raw := range page.Records {
@@ -44,7 +44,8 @@ func recipe(site string) error {
 			sig, _ := base64.RawURLEncoding.DecodeString(record["sig"].(string))
 			delete(record, "sig")
 			unsigned, _ := json.Marshal(record)
-			if message, _ := jcs.Transform(unsigned); !ed25519.Verify([]byte(pin.Key), message, sig) {
+			message, _ := jcs.Transform(unsigned)
+			if !ed25519.Verify([]byte(pin.Key), message, sig) {
 				return errors.New("bad signature")
 			}
 			chain = sha256.Sum256(append(chain[:], raw...))
@@ -56,15 +57,19 @@ func recipe(site string) error {
 
 // TestSignatures times signing and verifying, on one core and on all.
 func TestSignatures(t *testing.T) {
-	const n = 100_000
+	n := scaled(100_000)
 	b := newBench(t)
 	b.writeItems("items", 0, n)
-	b.sh(fresh + "; rsas-mint --site public < items > minted; rsas-sign --key k1.key < minted | rsas-pack --site public --key k1.key")
-	const one, micro = "taskset -c 0 ", 1e6 / n
+	b.sh(fresh + `; rsas-mint --site public < items > minted
+		rsas-sign --key k1.key < minted | rsas-pack --site public --key k1.key`)
+	const one = "taskset -c 0 "
+	micro := 1e6 / float64(n)
 	verify := watch("rsas-verify --pin k1.pub public > /dev/null")
-	s := b.race(3, job{"", "RECIPE_SITE=public " + one + os.Args[0] + " > /dev/null"}, job{"", one + verify}, job{"", verify})
-	row("Verify, a record of "+b.sh(fmt.Sprintf("echo $(( $(rsas-verify --pin k1.pub public | wc -c) / %d ))", n))+" bytes",
-		"one core %.1f µs, all cores %.1f µs; the recipe %.1f µs (%.1f× and %.1f×); %s", s[1]*micro, s[2]*micro, s[0]*micro, s[0]/s[1], s[0]/s[2], b.peak("verify"))
+	s := b.race(1, job{"", one + "rsas-recipe public > /dev/null"})
+	s = append(s, b.race(3, job{"", one + verify}, job{"", verify})...)
+	row(fmt.Sprintf("Verify, a record of %.0f bytes", b.number("rsas-verify --pin k1.pub public | wc -c")/float64(n)),
+		"one core %.1f µs, all cores %.1f µs; the recipe %.1f µs (%.1f× and %.1f×); %s",
+		s[1]*micro, s[2]*micro, s[0]*micro, s[0]/s[1], s[0]/s[2], b.peak("verify"))
 
 	lines, key := strings.Split(b.sh("head -n 20000 minted"), "\n"), ed25519.NewKeyFromSeed(make([]byte, 32))
 	start := time.Now()
@@ -76,5 +81,6 @@ func TestSignatures(t *testing.T) {
 	primitives := time.Since(start).Seconds() * 1e6 / float64(len(lines))
 	sign := watch("rsas-sign --key k1.key < minted > /dev/null")
 	s = b.race(3, job{"", one + sign}, job{"", sign})
-	row("Sign, a record", "one core %.1f µs, all cores %.1f µs; jcs and crypto/ed25519 alone %.1f µs; %s", s[0]*micro, s[1]*micro, primitives, b.peak("sign"))
+	row("Sign, a record", "one core %.1f µs, all cores %.1f µs; jcs and crypto/ed25519 alone %.1f µs; %s",
+		s[0]*micro, s[1]*micro, primitives, b.peak("sign"))
 }

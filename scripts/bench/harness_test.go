@@ -18,15 +18,18 @@ import (
 	"github.com/rsas-feed/rsas/lib/sitetest"
 )
 
+// programs are what this executable does when it is run by another name, with a site as its argument.
+var programs = map[string]func(site string) error{"rsas-recipe": recipe, "rsas-follow": follow}
+
 func TestMain(m *testing.M) {
-	if site := os.Getenv("RECIPE_SITE"); site != "" {
-		if err := recipe(site); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
-		}
-		return
+	program := programs[filepath.Base(os.Args[0])]
+	if program == nil {
+		os.Exit(m.Run())
 	}
-	os.Exit(m.Run())
+	if err := program(os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
 }
 
 // fresh starts a new publication.
@@ -53,6 +56,11 @@ func newBench(t *testing.T) *bench {
 		b.dir = filepath.Join(keep, t.Name())
 		sitetest.Check(t, cmp.Or(os.RemoveAll(b.dir), os.MkdirAll(b.dir, 0o777)))
 	}
+	self, err := os.Executable()
+	sitetest.Check(t, err)
+	for name := range programs {
+		b.sh(fmt.Sprintf("mkdir -p programs; ln -s %q programs/%s", self, name))
+	}
 	b.sh("rsas-sign --new-key k1.key > k1.pub")
 	return b
 }
@@ -68,7 +76,7 @@ func (b *bench) sh(script string) string {
 	bin, _ := filepath.Abs("../../bin")
 	cmd := exec.Command("bash", "-eo", "pipefail", "-c", script)
 	cmd.Dir = b.dir
-	cmd.Env = append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH")+":/usr/sbin",
+	cmd.Env = append(os.Environ(), "PATH="+bin+":"+b.path("programs")+":"+os.Getenv("PATH")+":/usr/sbin",
 		"RSAS_CACHE="+b.path("cache"), "HOME="+b.dir)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
@@ -116,6 +124,12 @@ func (b *bench) race(rounds int, jobs ...job) []float64 {
 	return medians
 }
 
+// growth times something at a usual size and at ten times that, for one row.
+func growth(name string, measure func(times int) string) {
+	usual := measure(1)
+	row(name, "1×: %s; 10×: %s", usual, measure(10))
+}
+
 // watch prefixes a tool's command so that peak can tell its memory afterwards.
 func watch(command string) string {
 	return "/usr/bin/time -q -f %M -o peak." + strings.Fields(command)[0] + " " + command
@@ -133,8 +147,8 @@ func (b *bench) peak(tools ...string) string {
 // The script prefers the tools beside it, so a copy is put among wrappers that measure them.
 func (b *bench) stages(j job) string {
 	for _, tool := range tools {
-		b.write("measured/rsas-"+tool, fmt.Sprintf("#!/bin/sh\nexec /usr/bin/time -qa -f '%%U %%S %%M' -o %q %q \"$@\"\n",
-			b.path("usage."+tool), b.sh("command -v rsas-"+tool)))
+		const wrapper = "#!/bin/sh\nexec /usr/bin/time -qa -f '%%U %%S %%M' -o %q %q \"$@\"\n"
+		b.write("measured/rsas-"+tool, fmt.Sprintf(wrapper, b.path("usage."+tool), b.sh("command -v rsas-"+tool)))
 	}
 	b.sh(j.prepare + `
 		cp "$(command -v rsas-publish)" measured; chmod +x measured/*; rm -f usage.*; sync; measured/` + j.run)
@@ -167,13 +181,14 @@ func (b *bench) nginx(hosts int) int {
 	for n := range hosts {
 		fmt.Fprintf(&listen, "listen %s:%d;\n", host(n), port)
 	}
-	b.write("nginx.conf", fmt.Sprintf(`user %s; pid nginx.pid; error_log nginx.log;
+	conf := fmt.Sprintf("nginx-%d.conf", port)
+	b.write(conf, fmt.Sprintf(`user %s; pid nginx-%d.pid; error_log nginx.log;
 		events { worker_connections 4096; }
 		http {
 			access_log access.log combined buffer=64k flush=100ms; sendfile on; gzip_static on;
 			server { %s root %s; default_type application/xml; }
-		}`, b.sh("id -un"), listen.String(), b.dir))
-	const nginx = `nginx -p "$PWD" -e nginx.log -c nginx.conf`
+		}`, b.sh("id -un"), port, listen.String(), b.dir))
+	nginx := `nginx -p "$PWD" -e nginx.log -c ` + conf
 	b.sh(nginx)
 	b.Cleanup(func() { b.sh(nginx + " -s stop") })
 	return port

@@ -14,13 +14,11 @@ const publish = "rsas-publish feeds.toml public k1.key"
 func (b *bench) serveFeeds(feeds []feed) (urls []string) {
 	hosts := min(len(feeds), 250)
 	port := b.nginx(hosts)
-	var registry strings.Builder
 	for n, f := range feeds {
 		b.writeFeed(fmt.Sprintf("feeds/%d.xml", n), f)
 		urls = append(urls, fmt.Sprintf("http://%s:%d/feeds/%d.xml", host(n%hosts), port, n))
-		fmt.Fprintf(&registry, "[[source]]\nid = \"s%d\"\nurl = %q\n", n, urls[n])
 	}
-	b.write("feeds.toml", `interval = "0s"`+"\n"+registry.String())
+	b.write("feeds.toml", registry(len(urls), func(n int) string { return urls[n] }))
 	return urls
 }
 
