@@ -38,7 +38,8 @@ func TestRegistryRecipes(t *testing.T) {
 		} {
 			w.write("feeds.toml", registry)
 			got := w.sh("rsas-fetch --report report feeds.toml | jq -r .title; jq '.dropped // 0' report")
-			if got = strings.Join(strings.Fields(got), " "); got != want {
+			got = strings.Join(strings.Fields(got), " ")
+			if got != want {
 				t.Errorf("%s\ngave %s\nwant %s", registry, got, want)
 			}
 		}
@@ -82,7 +83,8 @@ func TestSecretsStayOutOfTheSite(t *testing.T) {
 		"headers = { Authorization = '${AUTH}' }\njq = '.title += \" \" + .categories[0]'")
 	got := w.sh("ID=2026 AUTH='Bearer " + token + `' rsas-publish feeds.toml public k1.key
 		rsas-verify --pin k1.pub public | jq -r '.title, .link, .summary'`)
-	const want = "Budget 2026 passes ${AUTH}\nhttps://news.example/2026/budget?member=${ID}&t=${AUTH}\nYour key is ${AUTH}.\n"
+	const want = "Budget 2026 passes ${AUTH}\nhttps://news.example/2026/budget?member=${ID}&t=${AUTH}\n" +
+		"Your key is ${AUTH}.\n"
 	if got != want {
 		t.Error(got)
 	}

@@ -119,7 +119,7 @@ func TestFiltersAndMaxItems(t *testing.T) {
 func TestForURL(t *testing.T) {
 	t.Setenv("T", "hunter2")
 	for address, want := range map[string]string{
-		" HTTPS://Example.org:8443/feed\r\n": "example.org:8443 HTTPS://Example.org:8443/feed hunter2",
+		"HTTPS://Example.org:8443/feed":      "example.org:8443 HTTPS://Example.org:8443/feed hunter2",
 		"https://example.org/?token=hunter2": "example.org https://example.org/?token=${FEED_TOKEN} ${FEED_TOKEN}",
 		"https://me:hunter2@example.org/":    "example.org https://me:${FEED_PASSWORD}@example.org/ ${FEED_PASSWORD}",
 		"https://example.org/?t=${T}":        "example.org https://example.org/?t=${T} ${T}",

@@ -160,10 +160,9 @@ func (b *bench) stages(j job) string {
 	return "CPU and memory: " + strings.Join(parts, "; ")
 }
 
-func pack(site string) string {
-	return watch("rsas-mint --site "+site) + " | " + watch("rsas-sign --key k1.key") + " | " +
-		watch("rsas-pack --key k1.key --site "+site)
-}
+// pipeline appends the items on its standard input to the site.
+var pipeline = watch("rsas-mint --site public") + " | " + watch("rsas-sign --key k1.key") + " | " +
+	watch("rsas-pack --key k1.key --site public")
 
 func row(name, format string, args ...any) {
 	fmt.Printf("| %s | %s |\n", name, fmt.Sprintf(format, args...))

@@ -46,10 +46,10 @@ func paths(records, sources int) []path {
 		{"mint --withdraw -, a tenth" + ofRecords, "sed -n '10~10p' signed > unwanted",
 			"rsas-mint --site public --withdraw - < unwanted", records / 10},
 		// Those from here on add to the site.
-		{"verify --current, a tenth revised" + ofRecords, `sed -n '1~10s/"title":"/&New: /p' items | ` + pack("public"),
+		{"verify --current, a tenth revised" + ofRecords, `sed -n '1~10s/"title":"/&New: /p' items | ` + pipeline,
 			read + "--current public", records},
 		{fmt.Sprintf("mint, %d items with one title and link, half of them held", records/5),
-			"sed -n '1~2p' twins | " + pack("public"), "rsas-mint --site public < twins", 0},
+			"sed -n '1~2p' twins | " + pipeline, "rsas-mint --site public < twins", 0},
 		{"pack --rotate" + ofRecords, "rm -rf copy k2.key; cp -R public copy; rsas-sign --new-key k2.key --kid k2",
 			"rsas-pack --force --rotate k1.pub --site copy --key k2.key", 0},
 		{"fetch --from-opml" + ofSources, "", "rsas-fetch --from-opml feeds.opml", 0},
@@ -79,7 +79,7 @@ func (b *bench) writePathFiles(records, sources, episodes int) {
 	b.write("twins", twins.String())
 	b.write("podcast.xml", feed{site: 1, items: episodes, content: 2800}.text())
 	b.write("podcast.toml", "[[source]]\nid = \"p\"\nurl = \"podcast.xml\"\n")
-	b.sh(fresh + "; < items " + pack("public") + " --report report; rsas-verify --pin k1.pub public > signed")
+	b.sh(fresh + "; < items " + pipeline + " --report report; rsas-verify --pin k1.pub public > signed")
 }
 
 // TestPaths times everything else that users call, at a usual size and at ten times that.

@@ -20,7 +20,7 @@ func TestScale(t *testing.T) {
 		s := b.race(1, job{
 			"mkdir " + dir + "; cd " + dir + `; rsas-sign --new-key k1.key > k1.pub
 				rsas-pack --init --key k1.key --cadence 1s --site public`,
-			"cd " + dir + "; < ../items " + pack("public") + "; mv peak.* ..",
+			"cd " + dir + "; < ../items " + pipeline + "; mv peak.* ..",
 		})
 		row(fmt.Sprintf("Mint, sign and pack %d new records", n), "%.1f s; %s", s[0], b.peak("mint", "sign", "pack"))
 		b.want("jq .count "+dir+"/public/rsas/feed.json", n)
@@ -43,7 +43,7 @@ func TestScale(t *testing.T) {
 			fmt.Sprintf("http://%s:%d/%s/public", host(0), port, dir)
 		b.sh(follow)
 		b.write(dir+"/feeds.toml", "[[source]]\nid = \"s0\"\nurl = \"feed.json\"\n")
-		runs = append(runs, job{next + "cp ../more.$i new", cd + "< new " + pack("public")})
+		runs = append(runs, job{next + "cp ../more.$i new", cd + "< new " + pipeline})
 		polls = append(polls, job{"sleep 0.5", follow + " > delivered"})
 		scripts = append(scripts, job{next + `jq -s '{version: "https://jsonfeed.org/version/1.1",
 			items: map({id: .guid, title, summary})}' ../more.$i > feed.json`, cd + publish})
@@ -106,10 +106,10 @@ func TestDeploy(t *testing.T) {
 		const deploy = "RCLONE_CONFIG=/dev/null rsas-deploy public remote"
 		first := b.race(1, job{
 			fmt.Sprint(fresh, " --page-size ", pageSize, "; rm -rf remote; mkdir remote; echo 0 > round; < items ",
-				pack("public")), deploy,
+				pipeline), deploy,
 		})
 		s := b.race(rounds,
-			job{"i=$(cat round); echo $((i + 1)) > round; sleep 1; < more.$i " + pack("public"), deploy},
+			job{"i=$(cat round); echo $((i + 1)) > round; sleep 1; < more.$i " + pipeline, deploy},
 			job{"", "RCLONE_CONFIG=/dev/null rclone lsjson -R remote > /dev/null"})
 		b.want("rsas-verify --pin k1.pub remote | wc -l", pages*pageSize+rounds)
 		row(fmt.Sprintf("Deploy one new record at %d pages of %d", pages, pageSize),

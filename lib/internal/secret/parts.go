@@ -41,7 +41,7 @@ type lead struct{ word, separator string }
 func leadOf(before string) lead {
 	before = fold(before[max(0, len(before)-80):])
 	rest := strings.TrimRightFunc(before, func(r rune) bool { return !isAlphanumeric(r) })
-	start := strings.TrimRightFunc(rest, func(r rune) bool { return isAlphanumeric(r) || r == '-' || r == '_' })
+	start := strings.TrimRightFunc(rest, func(r rune) bool { return isAlphanumeric(r) || strings.ContainsRune("-_.", r) })
 	return lead{rest[len(start):], before[len(rest):]}
 }
 

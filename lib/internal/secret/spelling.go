@@ -39,7 +39,7 @@ func unescape(text string) (int, string) {
 	if n, ok := code(`\u`, 4); ok {
 		return 6, string(rune(n))
 	}
-	if len(text) > 1 && text[0] == '\\' && strings.Contains(`\/"'`, text[1:2]) {
+	if len(text) > 1 && text[0] == '\\' && strings.ContainsAny(text[1:2], `\/"'`) {
 		return 2, text[1:2]
 	}
 	if name := entity.FindString(text); name != "" && len(html.UnescapeString(name)) < len(name) {
