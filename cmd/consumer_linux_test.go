@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"os"
+	ossignal "os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,7 +35,9 @@ func TestSignalReachesTheHandlerUnderTheLock(t *testing.T) {
 		busy := w.try(follow)
 		w.sh("echo > proceed")
 		_ = cmd.Wait()
-		if busy.status != 4 || cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != signal {
+		// A process that starts with a signal ignored, as in a script's background, cannot end by it.
+		raised := cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == signal || ossignal.Ignored(signal)
+		if busy.status != 4 || cmd.ProcessState.Success() || !raised {
 			t.Errorf("%s: ended with %s; meanwhile another run gave %+v", signal, cmd.ProcessState, busy)
 		}
 		if n := lineCount(w.sh(follow)); n != 3 {

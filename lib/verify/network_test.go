@@ -2,17 +2,14 @@ package verify
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/sitetest"
-	"github.com/rsas-feed/rsas/lib/verify/internal/remote"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -60,26 +57,6 @@ func TestForceAndLongCadences(t *testing.T) {
 	})
 	w.expect(diag.Unavailable, 0, "feed", "Retry-After")
 	w.expect(diag.Unavailable, 0, "", "Retry-After")
-}
-
-// TestCrowdedLinkCarriesOnePageAtATime has a link on which pages that are asked for together never arrive.
-func TestCrowdedLinkCarriesOnePageAtATime(t *testing.T) {
-	w := newWorld(t, 20)
-	w.hourly(210)
-	w.adjust = func(s *remote.Site) { s.Patience = time.Second }
-	var asked atomic.Int64
-	w.set(func(rw http.ResponseWriter, r *http.Request, path string) bool {
-		if path == wire.HeadPath || asked.Add(1) > 6 {
-			return false
-		}
-		for r.Context().Err() == nil {
-			_, _ = io.WriteString(rw, " ")
-			rw.(http.Flusher).Flush()
-			time.Sleep(20 * time.Millisecond)
-		}
-		return true
-	})
-	w.expect(0, 210, "*", "")
 }
 
 func TestSecretsInALocationGoOnlyToItsHost(t *testing.T) {

@@ -51,7 +51,10 @@ func (s *Supervisor) Run(cmd *exec.Cmd) error {
 	if s.caught == nil {
 		return err
 	}
-	go func() { exited <- job.waitForRest() }()
+	go func() {
+		job.waitForRest()
+		close(exited)
+	}()
 	_ = s.await(job, exited)
 	return fmt.Errorf("stopped (signal: %s)", s.caught)
 }

@@ -51,7 +51,7 @@ func (j job) signal(s os.Signal) {
 }
 
 // waitForRest waits for the processes that the shell left behind.
-func (j job) waitForRest() error {
+func (j job) waitForRest() {
 	group := syscall.Getpgrp()
 	if j.ownGroup {
 		group = j.shell.Pid
@@ -62,7 +62,7 @@ func (j job) waitForRest() error {
 			continue
 		}
 		if !j.ownGroup || syscall.Kill(-group, 0) != nil {
-			return nil
+			return
 		}
 		time.Sleep(20 * time.Millisecond) // for those that are not our children
 	}

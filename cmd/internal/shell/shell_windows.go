@@ -20,5 +20,5 @@ type job struct{}
 
 func start(cmd *exec.Cmd) (job, error) { return job{}, cmd.Start() }
 func (job) signal(os.Signal)           {}
-func (job) waitForRest() error         { return nil }
+func (job) waitForRest()               {}
 func raise(os.Signal)                  {}
