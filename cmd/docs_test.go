@@ -56,10 +56,19 @@ func TestOperatingGuide(t *testing.T) {
 	need(t, "rclone")
 	w := newWorkspace(t)
 	w.useExampleFeeds()
+	w.write("my-bucket/blog/feed.xml", "<rss><channel><item><title>Spam</title></item></channel></rss>")
 	w.follow("docs/operating.md")
-	if got := w.sh("rsas-verify --pin k2.pub --jq .withdrawn my-bucket/news"); got != "null\nnull\nnull\nnull\ntrue\n" {
-		t.Errorf("the live site has %q", got)
+	const withdrawals = "rsas-verify --pin k2.pub my-bucket/news | jq -r 'select(.withdrawn).source'"
+	if got := w.sh(withdrawals); got != "lighthouse\nblog\n" {
+		t.Errorf("the live site withdrew items of %q", got)
 	}
+	const records = " | jq -c 'del(.kid, .sig)'"
+	erased := w.sh(`jq -r 'keys[]' erase.json`)
+	want := w.sh("rsas-verify --pin k2.pub my-bucket/news" + records + " | grep -v " + strings.TrimSpace(erased))
+	if got := w.sh("rsas-verify --pin clean.pub my-bucket/news-2" + records); got != want || lineCount(got) != 5 {
+		t.Errorf("after erasing, the site has\n%swant\n%s", got, want)
+	}
+	w.expect("grep -ri 'lamp is lit' clean my-bucket/news-2", 1, "")
 }
 
 func TestConsumingGuide(t *testing.T) {
