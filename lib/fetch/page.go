@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -101,9 +102,13 @@ func (p *poll) encode(items []item.Content, into *page) error {
 	size := 0
 	for i := range items {
 		c := &items[i]
-		size += min(len(c.GUID)+len(c.Link)+len(c.Title)+len(c.SummaryHTML)+len(c.ContentHTML)+256, ndjson.MaxLine)
+		line := 256
+		for _, text := range []string{string(c.GUID), c.Link, c.Title, c.SummaryHTML, c.ContentHTML} {
+			line += len(text) + strings.Count(text, `"`) + strings.Count(text, "\n") // which are escaped
+		}
+		size += min(line, ndjson.MaxLine)
 	}
-	out := bytes.NewBuffer(make([]byte, 0, min(size+size/16, maxOutput)))
+	out := bytes.NewBuffer(make([]byte, 0, min(size+size/64, maxOutput)))
 	for i := range items {
 		c := &items[i]
 		if c.Empty() {
