@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/oasisprotocol/curve25519-voi/curve"
@@ -25,11 +24,11 @@ const (
 	maxFile = 64 << 10
 )
 
-var kidPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
+const kidCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
 
 // CheckKid fails unless kid can name a key.
 func CheckKid(kid string) error {
-	if !kidPattern.MatchString(kid) {
+	if kid == "" || len(kid) > 64 || strings.Trim(kid, kidCharacters) != "" {
 		return fmt.Errorf("kid %.80q is not 1 to 64 letters, digits, dots, dashes and underscores", kid)
 	}
 	return nil

@@ -45,12 +45,9 @@ type Member struct {
 // invalid UTF-8, lone surrogates and deep nesting. It does not keep data.
 func ParseObject(data []byte) (Object, error) {
 	value := jsontext.Value(bytes.Clone(data))
-	// Most of what is read is in canonical form, or would be with its members
-	// in order. One pass shows that, where the general way takes three.
+	// Most of what is read was written in canonical form, and one pass shows it.
 	if o, err := split(bytes.TrimSuffix(value, []byte("\n")), true); err == nil {
-		if o, ok := o.sorted(); ok {
-			return o, nil
-		}
+		return o, nil
 	}
 	if err := value.Canonicalize(); err != nil {
 		return Object{}, syntaxError(err)

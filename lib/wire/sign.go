@@ -2,9 +2,11 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gowebpki/jcs"
 
 	"github.com/rsas-feed/rsas/lib/keys"
 )
@@ -39,7 +41,12 @@ func (in SigningInput) withSignature(sig []byte) []byte {
 }
 
 func newSigningInput(kid string, data []byte) (SigningInput, error) {
-	o, err := ParseObject(data)
+	canonical, err := jcs.Transform(data)
+	if err != nil {
+		_, clearer := ParseObject(data)
+		return SigningInput{}, cmp.Or(clearer, err)
+	}
+	o, err := SplitObject(canonical)
 	if err != nil {
 		return SigningInput{}, err
 	}

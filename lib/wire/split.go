@@ -35,8 +35,8 @@ type splitter struct {
 var splitters = sync.Pool{New: func() any { return new(splitter) }}
 
 // split takes data to be in canonical form. If strict, it checks that instead,
-// in all but the order of the object's own members. It then also fails on a few
-// rare objects that are canonical, such as those with non-ASCII names.
+// and then also fails on a few rare objects that are canonical, such as those
+// with non-ASCII names. It never rewrites anything.
 func split(data []byte, strict bool) (Object, error) {
 	if jsontext.Value(data).Kind() != '{' {
 		return Object{}, errNotObject
@@ -123,7 +123,7 @@ func (s *splitter) object(depth int, outermost bool) (o Object, err error) {
 		}
 		before := m.Name
 		m = Member{Name: name[1 : len(name)-1], start: s.offset() - len(name) - start}
-		inOrder := outermost || n == 0 || bytes.Compare(before, m.Name) < 0
+		inOrder := n == 0 || bytes.Compare(before, m.Name) < 0
 		if s.strict && (!inOrder || !isPlain(m.Name)) {
 			return Object{}, errRespelled
 		}
@@ -194,26 +194,4 @@ func isCanonical(v jsontext.Value) bool {
 	}
 	canonical := v.Clone()
 	return canonical.Canonicalize() == nil && bytes.Equal(canonical, v)
-}
-
-// sorted returns the result of a strict split with its members in canonical
-// order. It fails if two have one name.
-func (o Object) sorted() (Object, bool) {
-	byName := func(a, b Member) int { return bytes.Compare(a.Name, b.Name) }
-	if !slices.IsSortedFunc(o.Members, byName) {
-		slices.SortFunc(o.Members, byName)
-		o.Bytes = o.AppendWithout(make([]byte, 0, len(o.Bytes)))
-		at := len("{")
-		for i := range o.Members {
-			m := &o.Members[i]
-			m.start, m.end = at, at+m.end-m.start
-			at = m.end + len(",")
-		}
-	}
-	for i := 1; i < len(o.Members); i++ {
-		if bytes.Equal(o.Members[i-1].Name, o.Members[i].Name) {
-			return Object{}, false
-		}
-	}
-	return o, true
 }

@@ -2,8 +2,8 @@
 // hash chain and the signature rule. The normative text is spec/RSAS-0.1.md.
 //
 // To sign an [Object], remove its "sig", canonicalize by RFC 8785, and apply
-// Ed25519 to the UTF-8 bytes. The canonical form comes from jsontext, and
-// property tests hold every path to it equal to gowebpki/jcs.
+// Ed25519 to the UTF-8 bytes. gowebpki/jcs produces the bytes that are signed.
+// Reading uses the faster jsontext, and property tests hold the two equal.
 //
 // Each Parse function checks all that one document can show about itself. It
 // checks no signature (see [Keyring]) and nothing that spans documents (see
