@@ -3,14 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/rsas-feed/rsas/cmd/internal/cli"
 	"github.com/rsas-feed/rsas/cmd/rsas-pack/internal/rclone"
-	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/pack"
 	"github.com/rsas-feed/rsas/lib/site"
 )
@@ -39,8 +37,7 @@ func (d *deployment) run(dir site.Dir) error {
 	if err := cmp.Or(c.Need("check-all", "deploy"), c.Exclude("deploy", "init", "rotate", "report")); err != nil {
 		return err
 	}
-	say := func(text string) { fmt.Fprintln(c.Stderr, "rsas-deploy:", text) }
-	*c.Log = diag.Log{Note: say, Fault: say, Warning: func(text string) { say("warning: " + text) }}
+	c.SpeakAs("rsas-deploy")
 	c.Hint(pack.ErrHostAhead, "another machine has published, or this is an old copy; catch up with rsas-verify --mirror")
 	c.Hint(pack.ErrHostOtherHistory, "check the remote's name; if it is right, consumers follow what is there: "+
 		"copy it to a new directory with rsas-verify --mirror, and publish from that")

@@ -32,6 +32,8 @@ type ledger struct {
 	// that time under another head, the run was packed and the backlog is published.
 	ReportedAt wire.Time `json:"reported_at,omitzero"`
 	Head       uint32    `json:"head"`
+	// PublishedAt is the last ReportedAt that the site was seen to have.
+	PublishedAt wire.Time `json:"published_at,omitzero"`
 }
 
 type unpublishedPoll struct {
@@ -56,11 +58,12 @@ func (p *poll) loadLedger() {
 	p.ledger = cache.Load[ledger](p.cache, p.ledgerFile())
 	p.loaded = new(p.ledger)
 	published := p.publication.sources[p.source.ID].LastSuccessAt
-	switch behind := p.ReportedAt.Sub(published); {
-	case len(p.Backlog) == 0 && behind > 0:
-		p.ledger = ledger{} // the site is not the one that this was published to
-	case behind == 0 && !published.IsZero() && p.Head != p.publication.head:
+	if published.Sub(p.PublishedAt) < 0 { // the site was restored or replaced, so its records must tell
+		p.history, p.PublishedAt = history{}, published
+	}
+	if len(p.Backlog) > 0 && !published.IsZero() && published.Sub(p.ReportedAt) == 0 && p.Head != p.publication.head {
 		p.dropBacklog(len(p.Backlog))
+		p.PublishedAt = published
 	}
 }
 

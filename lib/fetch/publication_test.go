@@ -205,3 +205,18 @@ func TestPollsFromAWrongClock(t *testing.T) {
 		}
 	}
 }
+
+func TestAGapIsJudgedAgainstARestoredSite(t *testing.T) {
+	s := serve(t, blog{"next", 5}.ServeHTTP)
+	p := newPublisher(t, s.URL)
+	p.publish(0)
+	backup := sitetest.Files(t, p.Site)
+	for _, last := range []int{9, 13, 17} {
+		s.answer(blog{"next", last}.ServeHTTP)
+		p.publish(time.Hour)
+	}
+	sitetest.WriteFiles(t, p.Site, backup)
+	p.site.Force = true
+	p.publish(time.Hour)
+	equal(t, "records", len(p.records()), 17)
+}

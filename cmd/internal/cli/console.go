@@ -37,6 +37,9 @@ func (c *console) log() *diag.Log {
 	return log
 }
 
+// SpeakAs puts another name before messages, for a tool that does the work of a script.
+func (c *console) SpeakAs(name string) { c.name = name }
+
 func (c *console) print(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
