@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/durable"
@@ -24,10 +25,11 @@ type mirror struct {
 	staged *durable.Batch
 	// suspect is set once a walk that read its pages has failed.
 	suspect bool
+	now     func() time.Time
 }
 
 func (r *run) openMirror() error {
-	m := &mirror{dir: site.Dir(r.Mirror), staged: &durable.Batch{Root: r.Mirror}}
+	m := &mirror{dir: site.Dir(r.Mirror), staged: &durable.Batch{Root: r.Mirror}, now: r.now}
 	if m.dir.Real() == r.site.name {
 		return diag.Hint(diag.Usage.Errorf("the mirror is the site itself"), "give another directory")
 	}
@@ -81,6 +83,11 @@ func (r *run) lockMirror(dir site.Dir) error {
 	}
 }
 
+// replaces reports whether a document is as new as the mirror's, whose date counts for nothing if it is in the future.
+func (m *mirror) replaces(offered, kept wire.Time) bool {
+	return offered.Sub(kept) >= 0 || kept.Ahead(m.now())
+}
+
 // needs reports whether the mirror must be written to match head. It is never
 // taken back to an older one.
 func (m *mirror) needs(head *site.Head) bool {
@@ -92,7 +99,7 @@ func (m *mirror) needs(head *site.Head) bool {
 	case bytes.Equal(m.raw, head.Raw):
 		return m.suspect || m.pages <= head.LastPage || !m.dir.Has(wire.DiscoveryPath)
 	}
-	return head.GeneratedAt.Sub(m.head.GeneratedAt) >= 0 && !m.head.Retires(head.Signer)
+	return m.replaces(head.GeneratedAt, m.head.GeneratedAt) && !m.head.Retires(head.Signer)
 }
 
 // firstMissing returns the first page that the mirror may lack in its final form.
@@ -163,7 +170,7 @@ func (r *run) commitMirror() error {
 			r.Log.Warnf("not mirrored: %v", err)
 		}
 		err = r.ctx.Err()
-	case err == nil && (sources == nil || offered.GeneratedAt.Sub(sources.GeneratedAt) >= 0):
+	case err == nil && (sources == nil || m.replaces(offered.GeneratedAt, sources.GeneratedAt)):
 		sources = offered.Sources
 		err = sitewrite.StageChanged(m.staged, wire.SourcesPath, offered.Raw)
 	}

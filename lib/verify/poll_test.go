@@ -204,6 +204,20 @@ func TestRotation(t *testing.T) {
 	w.expect(0, 3, "feed", "")
 }
 
+func TestMirrorLetsGoOfAHeadFromTheFuture(t *testing.T) {
+	w := newWorld(t, 40)
+	w.Mirror, w.State = filepath.Join(t.TempDir(), "mirror"), ""
+	w.site.Now = func() time.Time { return w.clock.AddDate(1, 0, 0) }
+	w.hourly(1)
+	w.poll()
+	w.site.Now, w.site.Force = w.now, true
+	w.hourly(0)
+	w.poll()
+	if !maps.Equal(sitetest.Files(t, w.Mirror), sitetest.Files(t, w.site.Site)) {
+		t.Error("the mirror differs from the site")
+	}
+}
+
 func TestMirror(t *testing.T) {
 	w := newWorld(t, 40)
 	w.Mirror = filepath.Join(t.TempDir(), "mirror")

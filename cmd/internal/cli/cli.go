@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -103,7 +104,9 @@ func (c *Command) ParseArgs(maxArgs int) error {
 	}
 	switch {
 	case *help:
-		fmt.Fprintf(c.Out, "%s\nFlags:\n%s", c.help, c.FlagUsages())
+		const noise = "[=true|false]"
+		flags := strings.ReplaceAll(c.FlagUsages(), noise, strings.Repeat(" ", len(noise)))
+		fmt.Fprintf(c.Out, "%s\nFlags:\n%s", c.help, flags)
 		return errDone
 	case *version:
 		fmt.Fprintln(c.Out, c.Name(), release.Version)
