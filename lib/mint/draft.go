@@ -44,8 +44,8 @@ func draft(it *item.Parsed, now time.Time) (wire.Record, error) {
 		ObservedAt:  wire.Ceil(now),
 	}
 	summarize := summary.Item{Title: r.Title, Link: r.Link, GUID: r.GUID}.FromHTML
-	if r.GUID == "" && r.Link == "" && r.Title == "" {
-		// Such an item is known by its text alone, and would get a new id with each better summary.
+	if r.GUID == "" && r.Title == "" {
+		// Such an item is known by its text, and could get a new id with each better summary.
 		summarize = func(fragment string) string { return plaintext.FromHTML(fragment, wire.MaxSummary) }
 	}
 	if r.Summary == "" {

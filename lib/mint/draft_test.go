@@ -9,6 +9,24 @@ import (
 	"github.com/rsas-feed/rsas/lib/internal/item"
 )
 
+func TestSummaryOfADraft(t *testing.T) {
+	for members, want := range map[string]string{
+		`"title":"Ferry","summary_html":"<b>ferry.</b>","content_html":"<p>It sails."`: "It sails.",
+		`"title":"Ferry","summary_html":"...","content_html":"<h1>Ferry</h1>"`:         "",
+		`"title":"Ferry","summary":"[a]Ferry[/a]","content_html":"<p>It sails."`:       "[a]Ferry[/a]",
+		`"guid":"1","summary_html":"[a]It sails.[/a]"`:                                 "It sails.",
+		`"link":"https://example.org/1","summary_html":"[a]It sails.[/a]"`:             "[a]It sails.[/a]",
+	} {
+		it, err := item.Parse([]byte(`{"source":"s",` + members + "}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r, err := draft(it, time.Time{}); err != nil || r.Summary != want {
+			t.Errorf("%s: %q, %v; want %q", members, r.Summary, err, want)
+		}
+	}
+}
+
 // posts returns items as a blog gives them, with a description and without, in two scripts.
 func posts() map[string]*item.Content {
 	all := map[string]*item.Content{}

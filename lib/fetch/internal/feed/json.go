@@ -148,7 +148,7 @@ func (r *jsonReader) item(it *jsonItem, s *site) item.Content {
 	if content.text == "" {
 		content = value{text: r.text("content_text", it.ContentText), format: plain}
 	}
-	setTexts(&c, c.Link != "", value{text: r.text("summary", it.Summary), format: presumedPlain}, content)
+	setTexts(&c, value{text: r.text("summary", it.Summary), format: presumedPlain}, content)
 	published := r.text("date_published", it.DatePublished)
 	if published == "" {
 		published = r.text("date_modified", it.DateModified)

@@ -143,7 +143,7 @@ func (o *outline) content(m *meaning) (item.Content, itemLinks) {
 			summary = other
 		}
 	}
-	setTexts(&c, len(l.pages) > 0, summary, content)
+	setTexts(&c, summary, content)
 	return c, l
 }
 

@@ -53,9 +53,9 @@ func (v value) title() string {
 }
 
 // setTexts gives an item its summary and content as HTML.
-func setTexts(c *item.Content, hasLink bool, summary, content value) {
-	// An item that has nothing else is known by its text, and would get a new id with each better repair.
-	if c.GUID == "" && c.Title == "" && !hasLink {
+func setTexts(c *item.Content, summary, content value) {
+	// An item with neither guid nor title is known by its text, and could get a new id with each better repair.
+	if c.GUID == "" && c.Title == "" {
 		c.SummaryHTML, c.ContentHTML = summary.html(), content.html()
 		return
 	}
