@@ -43,16 +43,16 @@ func draft(it *item.Parsed, now time.Time) (wire.Record, error) {
 		PublishedAt: wire.Floor(published),
 		ObservedAt:  wire.Ceil(now),
 	}
-	summarize := summary.Item{Title: r.Title, Link: r.Link, GUID: r.GUID}.FromHTML
+	summarize := summary.Item{Title: r.Title, Link: r.Link, GUID: r.GUID}.From
 	if r.GUID == "" && r.Title == "" {
 		// Such an item is known by its text, and could get a new id with each better summary.
-		summarize = func(fragment string) string { return plaintext.FromHTML(fragment, wire.MaxSummary) }
+		summarize = summary.HTML.Verbatim
 	}
 	if r.Summary == "" {
-		r.Summary = summarize(it.SummaryHTML)
+		r.Summary = summarize(summary.Whole(it.SummaryHTML))
 	}
 	if r.Summary == "" {
-		r.Summary = summarize(it.HTML())
+		r.Summary = summarize(it.HTML)
 	}
 	shrink(&r)
 	return r, nil

@@ -27,6 +27,24 @@ func TestSummaryOfADraft(t *testing.T) {
 	}
 }
 
+// Content is decoded in growing parts, which may end anywhere.
+func TestContentGivesTheSummaryThatADescriptionWould(t *testing.T) {
+	for padding := 0; padding < 3000; padding += 7 {
+		fragment := `<img src="` + strings.Repeat("x", padding) + `">` + strings.Repeat("<b>é</b>\n&quot;\x01😀 ", 200)
+		var summaries []string
+		for _, c := range []item.Content{{GUID: "1", SummaryHTML: fragment}, {GUID: "1", ContentHTML: fragment}} {
+			var line bytes.Buffer
+			_ = item.AppendLine(&line, &c)
+			it, _ := item.Parse(item.Join(nil, []byte(`{"source":"s"}`), line.Bytes()))
+			r, _ := draft(it, time.Time{})
+			summaries = append(summaries, r.Summary)
+		}
+		if summaries[0] != summaries[1] || !strings.HasSuffix(summaries[0], "…") {
+			t.Fatalf("after %d bytes: %q", padding, summaries)
+		}
+	}
+}
+
 // posts returns items as a blog gives them, with a description and without, in two scripts.
 func posts() map[string]*item.Content {
 	all := map[string]*item.Content{}

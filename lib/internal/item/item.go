@@ -137,10 +137,11 @@ func (e *extent) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return err
 }
 
-// HTML returns the item's "content_html".
-func (p *Parsed) HTML() string {
-	text, _ := jsontext.AppendUnquote(nil, p.line[p.Deferred.start:p.Deferred.end])
-	return string(text)
+// HTML returns the item's "content_html", decoding at most size bytes of the line, and whether that was all.
+func (p *Parsed) HTML(size int) (html string, whole bool) {
+	quoted := p.line[p.Deferred.start:p.Deferred.end]
+	text, _ := jsontext.AppendUnquote(nil, quoted[:min(size, len(quoted))]) // the error says that it was cut
+	return string(text), size >= len(quoted)
 }
 
 // Parse reads an item line, and keeps it.

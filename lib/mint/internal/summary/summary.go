@@ -27,19 +27,39 @@ const (
 // Item is what a summary is held against.
 type Item struct{ Title, Link, GUID string }
 
-// FromHTML returns the summary that a fragment gives, or "" if it says nothing beyond the title.
-func (it Item) FromHTML(fragment string) string {
-	if fragment == "" {
-		return ""
+// HTML gives a fragment, or at least about size bytes of its start, and reports whether that is all.
+// Content is long and its start nearly always enough, so the rest need not be decoded.
+type HTML func(size int) (start string, whole bool)
+
+// Whole returns the HTML for a fragment that is at hand.
+func Whole(fragment string) HTML { return func(int) (string, bool) { return fragment, true } }
+
+func (h HTML) read(limit int) plaintext.Layout {
+	const bytesEach = 8 // for a code point and its share of markup
+	for size := limit * bytesEach; ; size *= 8 {
+		start, whole := h(size)
+		if l := plaintext.Read(start, limit); whole || l.More {
+			return l
+		}
 	}
-	l := plaintext.Read(fragment, glance)
+}
+
+// Verbatim returns the start of the visible text, with nothing taken out.
+func (h HTML) Verbatim() string {
+	l := h.read(glance)
+	return l.Cut(wire.MaxSummary)
+}
+
+// From returns the summary that a fragment gives, or "" if it says nothing beyond the title.
+func (it Item) From(fragment HTML) string {
+	l := fragment.read(glance)
 	hasLeftovers := mayHaveCodes(l.Text) || strings.Contains(l.Text, "&") && reference.MatchString(l.Text)
 	switch {
 	case !l.More:
 	case hasLeftovers:
-		l = plaintext.Read(fragment, withCodes)
+		l = fragment.read(withCodes)
 	case it.mayEndSoon(&l):
-		l = plaintext.Read(fragment, withEnding)
+		l = fragment.read(withEnding)
 	}
 	if !l.More {
 		l.Text = it.withoutEnding(&l)

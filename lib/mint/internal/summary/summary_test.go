@@ -24,6 +24,8 @@ var expand = strings.NewReplacer(
 	"<other>", `<a href="https://example.org/blog/timetable/">`,
 ).Replace
 
+func summarize(fragment string) string { return post.From(summary.Whole(fragment)) }
+
 func TestJunkGoes(t *testing.T) {
 	long := strings.Repeat("Boats. ", 40) + "Go."
 	for want, fragments := range map[string][]string{
@@ -58,7 +60,7 @@ func TestJunkGoes(t *testing.T) {
 		},
 	} {
 		for _, fragment := range fragments {
-			if got := post.FromHTML(expand(fragment)); got != want {
+			if got := summarize(expand(fragment)); got != want {
 				t.Errorf("%s\n got %q\nwant %q", fragment, got, want)
 			}
 		}
@@ -82,14 +84,14 @@ func TestLookAlikesStay(t *testing.T) {
 		"🎉", "5", "It's a new ferry, at last", "It's a new",
 	} {
 		fragment = expand(fragment)
-		if got, want := post.FromHTML(fragment), plaintext.FromHTML(fragment, wire.MaxSummary); got != want {
+		if got, want := summarize(fragment), plaintext.FromHTML(fragment, wire.MaxSummary); got != want {
 			t.Errorf("%s\n got %q\nwant %q", fragment, got, want)
 		}
 	}
 }
 
 func checkFit(t interface{ Fatalf(string, ...any) }, fragment string) {
-	got := post.FromHTML(expand(fragment))
+	got := summarize(expand(fragment))
 	if !utf8.ValidString(got) || utf8.RuneCountInString(got) > wire.MaxSummary || strings.TrimSpace(got) != got {
 		t.Fatalf("%q is %q", fragment, got)
 	}
