@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/internal/jq"
+	"github.com/rsas-feed/rsas/lib/internal/ndjson"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 )
@@ -57,7 +58,7 @@ func TestErrorsNameTheProgram(t *testing.T) {
 	for source, want := range map[string]string{
 		`[1] | text`:  "the top-level jq: text cannot be applied to: array ([1])",
 		`.title`:      "the top-level jq gave something other than an item",
-		`{}`:          "the top-level jq gave an item with no guid",
+		`{}`:          "the top-level jq gave something other than an item (the item has no guid",
 		`error("no")`: "the top-level jq: error: no",
 	} {
 		if _, _, err := apply(t, two, time.Hour, ".", source); err == nil || !strings.HasPrefix(err.Error(), want) {
@@ -84,6 +85,13 @@ func TestFeedOfSeveralRequests(t *testing.T) {
 	}
 }
 
+func TestHugeResultStillFitsALine(t *testing.T) {
+	kept, _, err := apply(t, `{"title":"a"}`+"\n", time.Hour, `.categories = [limit(20; repeat("x" * 999999))]`)
+	if err != nil || len(origin+kept) > ndjson.MaxLine {
+		t.Errorf("%d bytes: %v", len(kept), err)
+	}
+}
+
 func TestRunawayFailsAlone(t *testing.T) {
 	if testing.Short() {
 		t.Skip("filling memory takes some seconds")
@@ -103,19 +111,18 @@ func TestRunawayFailsAlone(t *testing.T) {
 		}
 	})
 	for source, want := range map[string]string{
-		`.title = "x" * 2000000000`:                       "memory",
-		`select("x" * 300000000 | false)`:                 "memory",
-		`try [range(1e9)] catch empty`:                    "memory",
-		`.title | until(false; . + .)`:                    "memory",
-		`[1] | until(false; . + .)`:                       "memory",
-		`[] | .[5e8] = 1`:                                 "memory",
-		`[] | .[1e9] = 1`:                                 "too large",
-		`def f: 1 + f; f`:                                 "memory",
-		`reduce range(60) as $n ("x" * 999; [., .])`:      "memory",
-		`repeat(.)`:                                       "limit of output",
-		`.title = "x" * 400000 | repeat(.)`:               "limit of output",
-		`.categories = [limit(20; repeat("x" * 999999))]`: "larger than the limit",
-		`error("x" * 9000000)`:                            "x…",
+		`.title = "x" * 2000000000`:                  "memory",
+		`select("x" * 300000000 | false)`:            "memory",
+		`try [range(1e9)] catch empty`:               "memory",
+		`.title | until(false; . + .)`:               "memory",
+		`[1] | until(false; . + .)`:                  "memory",
+		`[] | .[5e8] = 1`:                            "memory",
+		`[] | .[1e9] = 1`:                            "too large",
+		`def f: 1 + f; f`:                            "memory",
+		`reduce range(60) as $n ("x" * 999; [., .])`: "memory",
+		`repeat(.)`:                                  "limit of output",
+		`.title = "x" * 400000 | repeat(.)`:          "limit of output",
+		`error("x" * 9000000)`:                       "x…",
 	} {
 		if _, _, err := apply(t, two, time.Hour, source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %.200v", source, err)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -18,7 +17,6 @@ import (
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/jq"
-	"github.com/rsas-feed/rsas/lib/internal/ndjson"
 	"github.com/rsas-feed/rsas/lib/registry"
 )
 
@@ -151,9 +149,9 @@ func (j *job) pass(programs []*jq.Program, line []byte, input map[string]any) er
 		if object, ok := result.(map[string]any); ok && identical(object, input) {
 			return j.pass(rest, line, input)
 		}
-		changed, err := j.encode(result)
+		changed, err := encode(result)
 		if err != nil {
-			return fmt.Errorf("%s gave %w", p.Name, err)
+			return fmt.Errorf("%s gave something other than an item (%w); use select(…) to drop one", p.Name, err)
 		}
 		return j.pass(rest, changed, nil)
 	})
@@ -163,8 +161,8 @@ func identical(a, b map[string]any) bool {
 	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 }
 
-// encode returns a result as a line. Its error names what the result is instead.
-func (j *job) encode(result any) ([]byte, error) {
+// encode returns a result as a line.
+func encode(result any) ([]byte, error) {
 	var c item.Content
 	var line bytes.Buffer
 	text, err := gojq.Marshal(result)
@@ -177,13 +175,5 @@ func (j *job) encode(result any) ([]byte, error) {
 	if err == nil {
 		err = item.AppendLine(&line, &c)
 	}
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("something other than an item (%w); use select(…) to drop one", err)
-	case c.Empty():
-		return nil, errors.New("an item with no guid, link, title or text; use select(…) to drop one")
-	case len(j.origin)+line.Len() > ndjson.MaxLine:
-		return nil, fmt.Errorf("an item larger than the limit of %d MiB", ndjson.MaxLine>>20)
-	}
-	return line.Bytes(), nil
+	return line.Bytes(), err
 }
