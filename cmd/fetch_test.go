@@ -87,3 +87,13 @@ func TestVettingOneFeed(t *testing.T) {
 	w.expect("rsas-fetch --only s "+address, 2, "need a registry")
 	w.expect("rsas-fetch ftp://example.org/feed", 2, "http(s)")
 }
+
+func TestUnreadMessagesStopNothing(t *testing.T) {
+	t.Parallel()
+	w := newPublication(t, "")
+	scrolling(t, w)
+	w.sh(publish + " 2>&1 | true")
+	if n := w.ids(); n != 3 {
+		t.Errorf("published %d of 3 items", n)
+	}
+}

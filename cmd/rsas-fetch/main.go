@@ -104,6 +104,7 @@ func loadRegistry(c *cli.Command, oneFeed bool) (*registry.Registry, error) {
 	if oneFeed {
 		return registry.ForURL(c.Arg(0))
 	}
+	c.Hint(registry.ErrOPML, "convert OPML with rsas-fetch --from-opml")
 	reg, err := registry.Load(c.Arg(0))
 	if faults, ok := errors.AsType[registry.Faults](err); ok {
 		for _, fault := range faults {

@@ -14,7 +14,7 @@ import (
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// batch is the items of one poll, filtered and waiting to be printed.
+// batch is items of one poll, filtered and waiting to be printed.
 type batch struct {
 	origin []byte
 	lines  buffered
@@ -99,17 +99,24 @@ func (p *poll) add(origin item.Origin, lines []byte) (kept []byte, dropped int, 
 	if len(lines) == 0 {
 		return nil, 0, nil
 	}
-	var b batch
-	b.origin, err = json.Marshal(origin)
+	encoded, err := json.Marshal(origin)
 	kept = lines
 	if err == nil && len(p.source.Filters) > 0 {
-		kept, dropped, err = filter.Apply(p.source.Filters, b.origin, lines, p.jqTime)
+		kept, dropped, err = filter.Apply(p.source.Filters, encoded, lines, p.jqTime)
 	}
-	if err == nil {
-		b.lines, err = p.buffers.put(kept)
-	}
-	if err == nil {
-		p.output = append(p.output, b)
+	// A large feed waits in pieces, so that printing it takes little memory.
+	for rest := kept; err == nil && len(rest) > 0; {
+		_, after, _ := bytes.Cut(rest[min(smallFeed, len(rest)):], []byte("\n"))
+		piece := rest[:len(rest)-len(after)]
+		if len(piece) < len(kept) {
+			piece = bytes.Clone(piece) // or it would keep all the others alive
+		}
+		b := batch{origin: encoded}
+		b.lines, err = p.buffers.put(piece)
+		if err == nil {
+			p.output = append(p.output, b)
+		}
+		rest = after
 	}
 	return kept, dropped, err
 }

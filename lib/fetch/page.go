@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -15,14 +16,14 @@ import (
 	"github.com/rsas-feed/rsas/lib/fetch/internal/client"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
 	"github.com/rsas-feed/rsas/lib/internal/item"
-	"github.com/rsas-feed/rsas/lib/internal/ndjson"
+	"github.com/rsas-feed/rsas/lib/internal/spool"
 )
 
 const (
 	// smallFeed is the size of document that may be parsed beside any other.
 	smallFeed = 2 << 20
-	// maxOutput bounds the lines of one poll.
-	maxOutput = 2 * feed.MaxBytes
+	// maxOutput bounds the lines of one poll. A byte of a legacy charset can take three.
+	maxOutput = 3 * feed.MaxBytes
 )
 
 // page is the items of one document, with secrets redacted and before any jq.
@@ -97,39 +98,41 @@ func (p *poll) parse(r *client.Response) (*page, error) {
 	return parsed, p.encode(document.Items, parsed)
 }
 
-// encode fills a page with items, letting go of each as it does.
+// encode fills a page with items. The lines of a large feed pass through a
+// file, so that they and the document are never in memory together.
 func (p *poll) encode(items []item.Content, into *page) error {
 	size := 0
 	for i := range items {
-		c := &items[i]
-		line := 256
-		for _, text := range []string{string(c.GUID), c.Link, c.Title, c.SummaryHTML, c.ContentHTML} {
-			line += len(text) + strings.Count(text, `"`) + strings.Count(text, "\n") // which are escaped
-		}
-		size += min(line, ndjson.MaxLine)
+		size += items[i].Size() + 128
 	}
-	out := bytes.NewBuffer(make([]byte, 0, min(size+size/64, maxOutput)))
+	out := spool.New(2 * smallFeed)
+	defer out.Close()
+	out.Grow(int64(size + size/8))
+	var line bytes.Buffer
 	for i := range items {
 		c := &items[i]
-		if c.Empty() {
+		p.source.Secrets.RedactItem(c)
+		line.Reset()
+		if item.AppendLine(&line, c) != nil {
 			continue
 		}
-		p.source.Secrets.RedactItem(c)
-		before := out.Len()
-		if err := item.AppendLine(out, c); err != nil {
+		if _, err := out.Write(line.Bytes()); err != nil {
 			return err
 		}
-		if out.Len() > maxOutput {
+		if out.Size() > maxOutput {
 			return fmt.Errorf("its items come to more than the limit of %d MiB", maxOutput>>20)
 		}
-		if out.Len() > before {
-			into.outlines = append(into.outlines, outline{string(c.GUID), c.Link, c.Title, c.PublishedAt})
-		}
-		*c = item.Content{}
+		o := outline{strings.Clone(string(c.GUID)), strings.Clone(c.Link), strings.Clone(c.Title), c.PublishedAt}
+		into.outlines = append(into.outlines, o)
 	}
 	if empty := len(items) - len(into.outlines); empty > 0 {
 		p.warn("left out %s with no guid, link, title or text", diag.Count(empty, "item"))
 	}
-	into.lines = out.Bytes()
-	return nil
+	clear(items)
+	if out.Size() > feed.MaxBytes/2 {
+		debug.FreeOSMemory()
+	}
+	var err error
+	into.lines, err = out.Take()
+	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/client"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
 	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -117,7 +118,7 @@ func (g *pager) receive(r *client.Response, err error) *client.Request {
 	}
 	lines, items := g.unseen(older)
 	switch {
-	case g.size+len(lines) > maxOutput:
+	case g.size+len(lines) > feed.MaxBytes:
 		err = errors.New("the older pages are too large")
 	case len(items) == 0:
 		err = errors.New("the older pages repeat or are empty")

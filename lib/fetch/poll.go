@@ -192,19 +192,19 @@ func (p *poll) succeed(r *client.Response, newest *page, lines []byte) {
 		st.Stuck = reflect.DeepEqual(validators, st.Validators) && (st.Stuck || sum != st.PageSum)
 		st.Validators, st.FullAt = validators, r.Finished
 	}
-	var kept []byte
-	var ok bool
-	if sum == st.PageSum && !paged {
-		kept, ok = p.cachedItems()
-	}
 	st.LastItemAt = newestDate(newest.outlines, r.Finished)
 	p.markSuccess(r)
-	if ok {
-		p.finish(kept, nil)
-		return
+	// Older pages stay part of the current poll until the newest one changes.
+	if p.history.Paged && sum == st.PageSum && !paged {
+		if kept, ok := p.cachedItems(); ok {
+			p.finish(kept, nil)
+			return
+		}
 	}
-	p.cache.Replace(p.key+".items", lines)
 	st.ItemsSum, st.PageSum, st.PageSize = cache.Sum(lines), sum, len(newest.lines)
+	if !p.cache.Holds(p.key+".items", lines) {
+		p.cache.Replace(p.key+".items", lines)
+	}
 	if paged || !p.history.Known || sum != p.history.Sum {
 		p.accept(newest, lines)
 	}

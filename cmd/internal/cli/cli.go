@@ -31,7 +31,7 @@ type Process struct {
 // ThisProcess tunes the running process for streaming, and returns it.
 func ThisProcess() Process {
 	tune()
-	return Process{os.Args[1:], os.Stdin, os.Stdout, os.Stderr, os.Getenv}
+	return Process{os.Args[1:], os.Stdin, os.Stdout, stderr(), os.Getenv}
 }
 
 // Command is one run of a tool.

@@ -3,11 +3,13 @@
 package cache
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -67,6 +69,23 @@ func (d *Dir) Read(name string) (data []byte, sum uint32, ok bool) {
 	}
 	sum = binary.BigEndian.Uint32(data[end:])
 	return data[:end], sum, sum == Sum(data[:end])
+}
+
+// Holds reports whether a file is whole and has these contents, without taking as much memory again.
+func (d *Dir) Holds(name string, data []byte) bool {
+	if d.path == "" {
+		return false
+	}
+	f, err := os.Open(filepath.Join(d.path, name))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	found := crc32.New(castagnoli)
+	_, _ = io.CopyN(found, f, int64(len(data))) // a short file has another sum
+	rest, _ := io.ReadAll(io.LimitReader(f, sumSize+1))
+	sum := Sum(data)
+	return found.Sum32()+1 == sum && bytes.Equal(rest, binary.BigEndian.AppendUint32(nil, sum))
 }
 
 // Replace makes a new file, so that each [Dir.Link] to the old one keeps its contents.
