@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/rsas-feed/rsas/lib/release"
 )
 
 var tools = []string{"rsas-fetch", "rsas-mint", "rsas-sign", "rsas-pack", "rsas-verify"}
@@ -19,7 +21,7 @@ func TestHelpVersionAndManual(t *testing.T) {
 	w := newWorkspace(t)
 	for _, tool := range append(tools, "rsas-publish", "rsas-deploy") {
 		help, manual := w.sh(tool+" --help"), readFile(t, repo, "docs", tool+".md")
-		if !strings.Contains(help, "Example:") || w.sh(tool+" --version") != tool+" 0.1.0\n" {
+		if !strings.Contains(help, "Example:") || w.sh(tool+" --version") != tool+" "+release.Version+"\n" {
 			t.Errorf("%s: the help or version is wrong", tool)
 		}
 		for _, flag := range regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[a-z-]+)`).FindAllStringSubmatch(help, -1) {

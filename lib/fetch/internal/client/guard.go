@@ -36,7 +36,8 @@ func isPublic(a netip.Addr) bool {
 	case sixToFour.Contains(a):
 		a = netip.AddrFrom4([4]byte(b[2:]))
 	}
-	return a.IsGlobalUnicast() && !a.IsPrivate() && !slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(a) })
+	isReserved := slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(a) })
+	return a.IsGlobalUnicast() && !a.IsPrivate() && !isReserved
 }
 
 // isLocalName reports whether a URL's host is plainly not on the public
