@@ -31,19 +31,23 @@ func TestCacheNeverChangesADecision(t *testing.T) {
 			name := rapid.SampledFrom(slices.Sorted(maps.Keys(damaged))).Draw(r, "file")
 			data := []byte(damaged[name])
 			at := rapid.IntRange(0, len(data)-1).Draw(r, "offset")
-			if data[at] ^= 1 << rapid.IntRange(0, 7).Draw(r, "bit"); rapid.Bool().Draw(r, "truncate") {
+			data[at] ^= 1 << rapid.IntRange(0, 7).Draw(r, "bit")
+			if rapid.Bool().Draw(r, "truncate") {
 				data = data[:at]
 			}
 			damaged[name] = string(data)
 
-			for condition, files := range map[string]map[string]string{"cold": nil, "half built": earlier[round/2], "damaged": damaged} {
+			caches := map[string]map[string]string{"cold": nil, "half built": earlier[round/2], "damaged": damaged}
+			for condition, files := range caches {
 				sitetest.Check(t, os.RemoveAll(other))
 				sitetest.WriteFiles(t, other, files)
-				if site.Cache = other; site.Mint(items, true)+site.Mint(items, false) != want {
+				site.Cache = other
+				if site.Mint(items, true)+site.Mint(items, false) != want {
 					r.Fatalf("a %s cache decides otherwise in round %d", condition, round)
 				}
 			}
-			if site.Cache = os.DevNull; site.Mint(items, true)+site.Mint(items, false) != want {
+			site.Cache = os.DevNull
+			if site.Mint(items, true)+site.Mint(items, false) != want {
 				r.Fatalf("a cache that cannot be written decides otherwise in round %d", round)
 			}
 			site.Cache = warm

@@ -16,7 +16,7 @@ const (
 
 // decide gives each of one source's items its verdict, and returns the records that they make. Items with one
 // observed_at are one poll. Polls are taken oldest first, each as if those before it had been published.
-func decide(archive identity.History, c clock, all []*arrival) []minted {
+func decide(archive archive, c clock, all []*arrival) []minted {
 	items := make([]*arrival, 0, len(all))
 	for _, a := range all {
 		if blank(&a.Record) {
@@ -29,7 +29,7 @@ func decide(archive identity.History, c clock, all []*arrival) []minted {
 
 	l := newLedger(archive, c, len(items))
 	for len(items) > 0 {
-		l.newest = items[len(items)-1].ObservedAt
+		l.now, l.newest = items[0].ObservedAt, items[len(items)-1].ObservedAt
 		n := 1
 		for n < len(items) && items[n].ObservedAt.Sub(items[0].ObservedAt) == 0 {
 			n++
@@ -55,11 +55,13 @@ func (l *ledger) poll(items []*arrival) {
 			a := items[i]
 			switch {
 			case m.Same != i:
-				a.verdict = verdict{decision: Seen, as: items[m.Same].as, note: "identical to an earlier item in the input"}
-			case a.decision != New && a.decision != Revised:
+				a.verdict = verdict{Seen, items[m.Same].as, m, "identical to an earlier item in the input"}
+			case a.decision == New, a.decision == Revised && m.Known != nil && m.Known.ID == a.as.ID:
+				// It has its record from an earlier pass.
+			default:
 				a.verdict = l.settle(a, m)
-				doubtful = doubtful || !m.Exact && a.decision != New && a.decision != Revised
 			}
+			doubtful = doubtful || a.decision != New && !m.Exact
 		}
 		if !doubtful || l.indexed == len(l.records) {
 			break
@@ -69,12 +71,15 @@ func (l *ledger) poll(items []*arrival) {
 
 // settle applies the rules for revisions to one match, and adds the record that results, if any.
 func (l *ledger) settle(a *arrival, m identity.Match) verdict {
+	if m.Known != nil {
+		m.Known = l.latest(identity.HandleOf(m.Known.ID))
+	}
 	known := m.Known
 	switch {
 	case m.Lookalike:
 		return verdict{Skipped, nil, m, "it is one of many archived items that cannot be told apart"}
 	case known == nil:
-		for attempt := 0; a.ID == "" || l.Item(identity.HandleOf(a.ID)) != nil; attempt++ {
+		for attempt := 0; a.ID == "" || l.latest(identity.HandleOf(a.ID)) != nil; attempt++ {
 			a.ID, a.Rev = newID(&a.Record, attempt), 1
 		}
 		l.add(&a.Record)

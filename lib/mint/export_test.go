@@ -13,10 +13,10 @@ import (
 
 // Archive stands in for the site of one source, "s", where a test is about decisions alone and needs very many.
 type Archive struct {
-	Records  []wire.Record
-	owners   map[identity.Key][]identity.Handle
-	items    map[identity.Handle]identity.Known
-	previous map[identity.Handle]wire.Record
+	Records   []wire.Record
+	owners    map[identity.Key][]identity.Handle
+	items     map[identity.Handle]identity.Known
+	revisions map[identity.Handle][]wire.Record
 }
 
 func (a *Archive) Owners(key identity.Key) []identity.Handle { return a.owners[key] }
@@ -28,7 +28,13 @@ func (a *Archive) Item(h identity.Handle) *identity.Known {
 	return nil
 }
 
-func (a *Archive) Previous(h identity.Handle) wire.Record { return a.previous[h] }
+func (a *Archive) Revision(h identity.Handle, after int) wire.Record {
+	all := a.revisions[h]
+	if after >= min(len(all), identity.MaxOwners) {
+		return wire.Record{}
+	}
+	return all[len(all)-1-after]
+}
 
 func (a *Archive) decide(t testing.TB, lines string) (records []wire.Record, items []*arrival) {
 	t.Helper()
@@ -80,14 +86,14 @@ func (a *Archive) Append(t testing.TB, r wire.Record) {
 	t.Helper()
 	if a.items == nil {
 		a.owners, a.items = map[identity.Key][]identity.Handle{}, map[identity.Handle]identity.Known{}
-		a.previous = map[identity.Handle]wire.Record{}
+		a.revisions = map[identity.Handle][]wire.Record{}
 	}
 	h := identity.HandleOf(r.ID)
 	known := a.items[h]
 	if r.Rev != known.Rev+1 || known.Withdrawal != nil {
 		t.Fatalf("revision %d follows %+v", r.Rev, known)
 	}
-	a.previous[h] = known.Record
+	a.revisions[h] = append(a.revisions[h], r)
 	if r.Withdrawn {
 		known.Withdrawal = &r
 	} else {
@@ -95,6 +101,9 @@ func (a *Archive) Append(t testing.TB, r wire.Record) {
 	}
 	a.Records, a.items[h] = append(a.Records, r), known
 	for _, key := range identity.Keys(&r) {
+		if key == 0 || r.Withdrawn {
+			continue
+		}
 		others := slices.DeleteFunc(a.owners[key], func(other identity.Handle) bool { return other == h })
 		a.owners[key] = append([]identity.Handle{h}, others[:min(len(others), identity.MaxOwners-1)]...)
 	}

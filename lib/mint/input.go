@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/identity"
+	"github.com/rsas-feed/rsas/lib/internal/index"
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/ndjson"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
@@ -28,13 +30,17 @@ type input struct {
 	items   int64
 }
 
-type chunk struct{ offset, size int64 }
+// chunk is where a run is in the spool.
+type chunk struct {
+	offset, size int64
+	keys         []identity.Key
+}
 
 // run is consecutive lines of one source, encoded.
 type run struct {
 	source string
 	data   []byte
-	items  int64
+	keys   []identity.Key // the exact key of each item
 }
 
 func newInput() *input { return &input{spool: spool.New(16 << 20), chunks: map[string][]chunk{}} }
@@ -58,7 +64,7 @@ func (given *input) read(in io.Reader, log *diag.Log) error {
 				runs = append(runs, run{source: r.Source})
 			}
 			last := &runs[len(runs)-1]
-			last.data, last.items = encode(last.data, line.Number, &r), last.items+1
+			last.data, last.keys = encode(last.data, line.Number, &r), append(last.keys, identity.ExactKey(&r))
 		}
 		return runs, nil
 	}, func(runs []run) error {
@@ -70,12 +76,26 @@ func (given *input) read(in io.Reader, log *diag.Log) error {
 			if given.chunks[r.source] == nil {
 				given.sources = append(given.sources, r.source)
 			}
-			given.chunks[r.source] = append(given.chunks[r.source], chunk{offset, int64(len(r.data))})
-			given.items += r.items
+			given.chunks[r.source] = append(given.chunks[r.source], chunk{offset, int64(len(r.data)), r.keys})
+			given.items += int64(len(r.keys))
 		}
 		log.Progress("reading item", given.items, 0)
 		return nil
 	})
+}
+
+// unchanged counts a source's items if each is just as its latest revision has it, and otherwise returns 0. Most polls
+// are, and then nothing has to be decoded or matched.
+func (given *input) unchanged(source string, x *index.Index) (items int64) {
+	for _, c := range given.chunks[source] {
+		for _, key := range c.keys {
+			if !x.Current(key) {
+				return 0
+			}
+		}
+		items += int64(len(c.keys))
+	}
+	return items
 }
 
 // load returns a source's items in input order.

@@ -55,7 +55,8 @@ func (f feed) items(round int) (items []string) {
 			"stable": subject, "random": fmt.Sprint("r", round, "-", i), "position": fmt.Sprint((i + round) % f.posts),
 		}[f.guids]
 		date := map[string]string{
-			"stable": fmt.Sprint(i), "build": fmt.Sprint(f.observed(round), ":01"), "reply": fmt.Sprint(f.observed(round) - i - 1),
+			"stable": fmt.Sprint(i), "build": fmt.Sprint(f.observed(round), ":01"),
+			"reply": fmt.Sprint(f.observed(round) - i - 1),
 		}[f.dates]
 		link, title, text := "", subject, texts.Replace(strings.Replace(f.text, "%s", subject, 1))
 		if f.links {
@@ -124,10 +125,10 @@ func TestNoSinglePollSpoilsAnIdentity(t *testing.T) {
 		}
 		archive.Publish(t, poll(f.observed(1), bad[rapid.IntRange(0, f.posts-1).Draw(r, "dropped"):]...))
 
-		for round := 2; round < 4; round++ {
+		for round := 2; round < 5; round++ {
 			archive.Publish(t, f.poll(round))
 		}
-		for round := 4; round < 10; round++ {
+		for round := 5; round < 10; round++ {
 			for _, e := range archive.Publish(t, f.poll(round)) {
 				if e.Decision == mint.New {
 					r.Fatalf("%q is new in round %d of %+v: %s, after\n%s", e.Title, round, f, e.Reason, strings.Join(bad, "\n"))
@@ -201,6 +202,24 @@ func TestUnchangedFeedMakesNoRecord(t *testing.T) {
 					r.Fatalf("round %d: %+v of %q", round, e, items)
 				}
 			}
+		}
+	})
+}
+
+// TestAnyPollAgainMakesNothing draws polls from few enough values that items collide in every way.
+func TestAnyPollAgainMakesNothing(t *testing.T) {
+	item := rapid.StringMatching(`(g[a-f]|)\|([xy]/[a-f]|)\|(One|Two|Three|Four [12])\|(Text|Other text|)\|([1-4]|)`)
+	sitetest.Property(t, 200, func(r *rapid.T) {
+		var archive, atOnce mint.Archive
+		backlog := ""
+		for round := range 6 {
+			items := poll(10+round, rapid.SliceOfN(item, 1, 6).Draw(r, "items")...)
+			archive.Publish(t, items) // which checks it
+			backlog += items
+		}
+		atOnce.Publish(t, backlog)
+		if !slices.Equal(archive.Sorted(), atOnce.Sorted()) {
+			r.Fatalf("the polls in one input make other records")
 		}
 	})
 }

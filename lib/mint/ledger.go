@@ -2,6 +2,7 @@ package mint
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/rsas-feed/rsas/lib/internal/identity"
@@ -18,30 +19,38 @@ func compareMinted(a, b minted) int {
 	return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Rev, b.Rev))
 }
 
-// ledger is one source's history: the archive, and on top of it the records that this run has decided on.
+// archive is the part of the index that decisions are made from.
+type archive interface {
+	Owners(identity.Key) []identity.Handle
+	Item(identity.Handle) *identity.Known
+	Revision(h identity.Handle, after int) wire.Record
+}
+
+// ledger is one source's [identity.History]: the archive, and on top of it the records that this run has decided on.
+// It shows each item as it was at the time of the poll in hand, so that a poll is matched the same way on a replay.
 type ledger struct {
-	archive identity.History
+	archive archive
 	clock   clock
-	newest  wire.Time // the source's last observation in the input
+	// now is when the poll in hand was observed, and newest when the source's last in the input was.
+	now, newest wire.Time
 
 	records []minted
 	indexed int // how many of the records are in owners
 	owners  map[identity.Key][]identity.Handle
-	items   map[identity.Handle]*identity.Known // those that were read, too
-	last    map[identity.Handle]step
+	items   map[identity.Handle]*entry
 }
 
-// step is the last record that this run gave an item: its order, and what the item was before, if anything.
-type step struct {
-	order  int64
-	before *identity.Known
+// entry is an item that has been read or given a record.
+type entry struct {
+	latest  *identity.Known
+	earlier []wire.Record // latest first, as far as they have been needed
+	stored  int           // how many of its records have been read from the archive
+	order   int64         // of its last record in this run
 }
 
-func newLedger(archive identity.History, c clock, size int) *ledger {
-	return &ledger{
-		archive: archive, clock: c, owners: map[identity.Key][]identity.Handle{},
-		items: make(map[identity.Handle]*identity.Known, size), last: map[identity.Handle]step{},
-	}
+func newLedger(archive archive, c clock, size int) *ledger {
+	owners, items := map[identity.Key][]identity.Handle{}, make(map[identity.Handle]*entry, size)
+	return &ledger{archive: archive, clock: c, owners: owners, items: items}
 }
 
 func (l *ledger) Owners(key identity.Key) []identity.Handle {
@@ -51,31 +60,57 @@ func (l *ledger) Owners(key identity.Key) []identity.Handle {
 	return l.archive.Owners(key)
 }
 
-// Item forgets when a revision was observed, if that time was wrong.
-func (l *ledger) Item(h identity.Handle) *identity.Known {
-	known := l.items[h]
+// latest returns an item as it is now, or nil. It forgets when that was observed, if the time was wrong.
+func (l *ledger) latest(h identity.Handle) *identity.Known {
+	if e := l.items[h]; e != nil {
+		return e.latest
+	}
+	known := l.archive.Item(h)
 	if known == nil {
-		known = l.archive.Item(h)
-		if known == nil {
+		return nil
+	}
+	if l.clock.wasAhead(known.ObservedAt) {
+		known.ObservedAt = wire.Time{}
+	}
+	l.items[h] = &entry{latest: known, stored: int(known.Latest().Rev-known.Rev) + 1, order: math.MinInt64}
+	return known
+}
+
+// before returns the nth of an item's earlier revisions, or nil.
+func (l *ledger) before(h identity.Handle, n int) *wire.Record {
+	e := l.items[h]
+	if int64(n) >= e.latest.Rev-1 {
+		return nil
+	}
+	for len(e.earlier) <= n {
+		r := l.archive.Revision(h, e.stored)
+		if r.ID == "" {
 			return nil
 		}
-		if l.clock.wasAhead(known.ObservedAt) {
-			known.ObservedAt = wire.Time{}
+		e.earlier = append(e.earlier, r)
+		e.stored++
+	}
+	return &e.earlier[n]
+}
+
+func (l *ledger) Item(h identity.Handle) *identity.Known {
+	known := l.latest(h)
+	if known == nil || known.ObservedAt.Sub(l.now) <= 0 {
+		return known
+	}
+	for n := 0; l.before(h, n) != nil; n++ {
+		if r := l.before(h, n); r.ObservedAt.Sub(l.now) <= 0 {
+			return &identity.Known{Record: *r, Withdrawal: known.Withdrawal}
 		}
-		l.items[h] = known
 	}
 	return known
 }
 
 func (l *ledger) Previous(h identity.Handle) wire.Record {
-	last, ok := l.last[h]
-	switch {
-	case !ok:
-		return l.archive.Previous(h)
-	case last.before == nil:
-		return wire.Record{}
+	if r := l.before(h, int(l.latest(h).Rev-l.Item(h).Rev)); r != nil {
+		return *r
 	}
-	return last.before.Record
+	return wire.Record{}
 }
 
 // add takes a record for the output, where it goes by the earlier of its two times, but after its earlier revisions.
@@ -85,12 +120,15 @@ func (l *ledger) add(r *wire.Record) {
 		order = min(order, r.PublishedAt.Std().Unix())
 	}
 	h := identity.HandleOf(r.ID)
-	if last, ok := l.last[h]; ok {
-		order = max(order, last.order)
+	e := l.items[h]
+	if e == nil {
+		e = &entry{order: order}
+		l.items[h] = e
+	} else {
+		e.earlier = slices.Insert(e.earlier, 0, e.latest.Record)
 	}
-	l.last[h] = step{order, l.items[h]}
-	l.records = append(l.records, minted{r, order})
-	l.items[h] = &identity.Known{Record: *r}
+	e.latest, e.order = &identity.Known{Record: *r}, max(order, e.order)
+	l.records = append(l.records, minted{r, e.order})
 }
 
 // index lets later matching find the records that were added, as it would find them in the archive.

@@ -82,6 +82,9 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 		all := outcome{counts: map[Decision]int64{}}
 		done := int64(0)
 		work := func(source string) outcome {
+			if n := given.unchanged(source, x); n > 0 && !m.Explain {
+				return outcome{counts: map[Decision]int64{Seen: n}}
+			}
 			items, err := given.load(source, now)
 			if err != nil {
 				return outcome{err: err}

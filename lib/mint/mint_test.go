@@ -35,9 +35,9 @@ func poll(observed int, items ...string) string {
 			it.Link = "https://" + f[1]
 		}
 		if f[4] != "" {
-			hours, minutes := 0, 7
-			_, _ = fmt.Sscanf(f[4], "%d:%d", &hours, &minutes)
-			it.PublishedAt = time.Date(2020, 1, 1, hours, minutes, 0, 0, time.UTC).Format(time.RFC3339)
+			hours, minutes, seconds := 0, 7, 0
+			_, _ = fmt.Sscanf(f[4], "%d:%d:%d", &hours, &minutes, &seconds)
+			it.PublishedAt = time.Date(2020, 1, 1, hours, minutes, seconds, 0, time.UTC).Format(time.RFC3339)
 		}
 		_ = json.MarshalWrite(&b, it)
 		b.WriteByte('\n')
@@ -89,7 +89,8 @@ func TestWithdrawnStaysWithdrawn(t *testing.T) {
 
 func TestOrderAndOversize(t *testing.T) {
 	site, huge := sitetest.New(t, 10), strings.Repeat(`"`, 20_000)
-	items := poll(5, "||Future||900", "||Second||2", huge+"1||"+huge+"|"+huge+"|3", huge+"2|e/"+huge+"|Fourth||4", "||First||1")
+	items := poll(5, "||Future||900", "||Second||2", huge+"1||"+huge+"|"+huge+"|3",
+		huge+"2|e/"+huge+"|Fourth||4", "||First||1")
 	site.Publish(items)
 	var titles []string
 	for line := range strings.Lines(site.Records()) {

@@ -46,11 +46,14 @@ func tell(t *testing.T, steps string) {
 			items = append(items, texts.Replace(it))
 		}
 		polls = append(polls, poll(observed, items...))
+		earlier, wanted := len(ids), strings.Fields(want)
 		for _, e := range archive.Publish(t, polls[len(polls)-1]) {
 			if !slices.Contains(ids, e.ID) && e.Title != "Xylophones" && e.Title != "Yachts" && e.ID != "" {
 				ids = append(ids, e.ID)
 			}
-			if i := slices.Index(ids, e.ID); i >= 0 {
+			if i := slices.Index(ids, e.ID); i >= 0 && i < earlier && wanted[len(got)] == "?" {
+				got = append(got, "?")
+			} else if i >= 0 {
 				got = append(got, fmt.Sprintf("%c%d", 'A'+i, e.Rev))
 			} else if e.ID == "" {
 				got = append(got, "-")

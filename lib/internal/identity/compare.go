@@ -39,6 +39,25 @@ const (
 	someText, longText = 20, 80
 )
 
+func (p *poll) compare(now *polled, known *Known) *pair {
+	then := traitsOf(&known.Record)
+	if strings.ContainsAny(then.text, "[<") && !markup.MatchString(now.text) {
+		then.text = strings.Join(strings.Fields(markup.ReplaceAllString(then.text, " ")), " ")
+	}
+	c := &pair{poll: p, now: now, then: then, known: known, shift: now.PublishedAt.Sub(then.PublishedAt).Abs()}
+	c.guid, c.link, c.date = comparePlaces(now.guid, then.guid), comparePlaces(now.link, then.link), c.compareDates()
+	c.title, c.titleNumbers = compareWords(now.title, then.title, compareNumbers(now.Title, then.Title), alikeTitles)
+	c.text, c.textNumbers = compareWords(now.text, then.text, compareNumbers(now.text, then.text), alikeTexts)
+	c.unchanged = max(c.link, c.title, c.text) == same && c.titleNumbers == 0 && c.textNumbers == 0
+	if now.link == then.link && now.title == then.title {
+		c.closeness = 1 // which ranks before any score
+		if now.text == then.text {
+			c.closeness = 2
+		}
+	}
+	return c
+}
+
 // comparePlaces calls two places alike if one has only moved to another host, or out of a directory.
 func comparePlaces(a, b place) grade {
 	x, y := "/"+strings.TrimLeft(a.rest, "/"), "/"+strings.TrimLeft(b.rest, "/")
@@ -49,7 +68,7 @@ func comparePlaces(a, b place) grade {
 		return same
 	case strings.HasPrefix(x, "/~r/") != strings.HasPrefix(y, "/~r/"): // a FeedBurner redirect may lead to the other
 		return absent
-	case a.rest != "" && (x == y || strings.HasSuffix(y, a.host+x) && a.host != ""):
+	case a.rest != "" && (x == y || strings.HasSuffix(y, a.host+x)):
 		return alike
 	}
 	return differs
@@ -57,15 +76,14 @@ func comparePlaces(a, b place) grade {
 
 // compareDates calls two dates alike if a change of time zone or a dropped time of day explains the difference, and
 // the new date does not fall after the archived item was seen.
-func compareDates(now, then *traits) grade {
-	shift := now.PublishedAt.Sub(then.PublishedAt).Abs()
+func (p *pair) compareDates() grade {
 	switch {
-	case now.PublishedAt.IsZero() || then.PublishedAt.IsZero():
+	case p.now.PublishedAt.IsZero() || p.then.PublishedAt.IsZero():
 		return absent
-	case shift == 0:
+	case p.shift == 0:
 		return same
-	case shift < day && now.PublishedAt.Sub(then.ObservedAt) <= 0 &&
-		(shift%(15*time.Minute) == 0 || now.atMidnight() || then.atMidnight()):
+	case p.shift < day && p.now.PublishedAt.Sub(p.then.ObservedAt) <= 0 &&
+		(p.shift%(15*time.Minute) == 0 || p.now.atMidnight() || p.then.atMidnight()):
 		return alike
 	}
 	return differs
@@ -132,7 +150,7 @@ var (
 )
 
 func compareNumbers(a, b string) renumbering {
-	if a == b || !replaced(numbers, a, b) {
+	if a == b || b == "" || !replaced(numbers, a, b) {
 		return 0
 	}
 	a, b = counts.ReplaceAllString(a, " "), counts.ReplaceAllString(b, " ")

@@ -43,20 +43,17 @@ func (p *pair) feedKeeps(h habit) bool {
 
 // feedChanges reports a change that is the feed's doing, and so says nothing about any one item. A withdrawn item gets
 // no revision, and so still differs when the others have caught up. It is given the benefit of the doubt.
-func (p *pair) feedChanges(h habit) bool {
-	return p.mostChanged(h, 2) || p.withdrawn() && h != ofNumbers
-}
+func (p *pair) feedChanges(h habit) bool { return p.most(h, 2) || p.withdrawn() && h != ofNumbers }
 
-func (p *pair) mostChanged(h habit, least int) bool {
+// most reports that so many of the other items have changed, and more than have not.
+func (p *pair) most(h habit, least int) bool {
 	return p.others(h, changed) >= least && p.others(h, changed) > p.others(h, kept)
 }
 
 // recognised reports whether the words alone suggest a match.
 func (p *pair) recognised() bool {
-	if p.titleNumbers != 0 && (p.link.changed() || p.text >= differs) {
-		return false
-	}
-	return p.unchanged || p.ownTitle() && p.title.agrees() || p.own(byText) && p.text == same
+	nextIssue := p.titleNumbers != 0 && (p.link.changed() || p.text >= differs)
+	return p.unchanged || p.ownTitle() && p.title.agrees() && !nextIssue
 }
 
 // learnHabits lets every item vote by the first of its pairs that is recognised. Pairs are given best first.
@@ -73,8 +70,8 @@ func (p *poll) learnHabits(pairs []*pair) {
 			c = p.compare(it, &Known{Record: p.history.Previous(HandleOf(c.known.ID))})
 		}
 		if c != nil && c.recognised() {
-			it.votes = [habits]vote{c.guid.vote(), c.link.vote(), c.date.vote(), kept}
-			if c.titleNumbers != 0 || c.textNumbers != 0 && c.text.agrees() {
+			it.votes = [habits]vote{voteOf[c.guid], voteOf[c.link], voteOf[c.date], kept}
+			if c.titleNumbers != 0 || c.textNumbers != 0 {
 				it.votes[ofNumbers] = changed
 			}
 		} else {
@@ -90,16 +87,11 @@ func (p *poll) learnHabits(pairs []*pair) {
 	slices.SortFunc(p.held, func(a, b wire.Time) int { return a.Std().Compare(b.Std()) })
 }
 
-func (g grade) vote() vote {
-	return [unrelated + 1]vote{same: kept, alike: changed, differs: changed}[g]
-}
+var voteOf = [unrelated + 1]vote{same: kept, alike: changed, differs: changed}
 
 func (it *polled) novelty(k kind) vote {
-	switch {
-	case !it.alone[k]:
+	if !it.alone[k] {
 		return 0
-	case it.owners[k] > 0:
-		return retaken
 	}
-	return fresh
+	return [...]vote{fresh, retaken}[min(it.owners[k], 1)]
 }

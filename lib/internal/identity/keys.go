@@ -11,7 +11,6 @@ package identity
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"path"
 	"strconv"
 	"strings"
 	"unicode"
@@ -22,7 +21,7 @@ import (
 
 const (
 	// KeyVersion changes whenever [Keys] does, so that stored keys are dropped.
-	KeyVersion = 2
+	KeyVersion = 4
 	// MaxOwners is how many of the items that had a key a [History] remembers.
 	MaxOwners = 8
 )
@@ -77,18 +76,14 @@ const (
 // HandleOf returns the handle of an id.
 func HandleOf(id string) Handle { return Handle(hash(kinds, id)) }
 
-// Keys returns the keys that a record adds to history.
-func Keys(r *wire.Record) [kinds]Key {
-	if r.Withdrawn {
-		return [kinds]Key{}
-	}
-	return traitsOf(r).keys(exactKey(r))
-}
+// Keys returns the keys that a revision other than a withdrawal adds to history.
+func Keys(r *wire.Record) [kinds]Key { return traitsOf(r).keys(ExactKey(r)) }
 
 // Recorded reports whether any revision has had a record's link, title and text.
 func Recorded(h History, r *wire.Record) bool { return len(h.Owners(Keys(r)[byContent])) > 0 }
 
-func exactKey(r *wire.Record) Key {
+// ExactKey is the key to everything that a feed says about an item.
+func ExactKey(r *wire.Record) Key {
 	return hash(byAll, r.Source, r.GUID, r.Link, r.Title, r.Summary, seconds(r.PublishedAt))
 }
 
@@ -116,45 +111,41 @@ func traitsOf(r *wire.Record) *traits {
 	return t
 }
 
-func (t *traits) keys(exact Key) (keys [kinds]Key) {
-	add := func(k kind, has bool, parts ...string) {
-		if has {
-			keys[k] = hash(k, t.Source, parts...)
+func (t *traits) keys(exact Key) [kinds]Key {
+	of := func(k kind, needed, other string) Key {
+		if needed == "" {
+			return 0
 		}
+		return hash(k, t.Source, needed, other)
 	}
 	date := seconds(t.PublishedAt)
-	keys[byAll] = exact
-	add(byText, t.text != "", t.text)
-	text := strconv.FormatUint(uint64(keys[byText]), 32)
-	add(byContent, t.Link != "" || t.title != "" || t.text != "", t.link.host, t.link.rest, t.title, text)
-	add(byContentDate, keys[byContent] != 0, t.link.host, t.link.rest, t.title, text, date)
-	add(byGUID, t.GUID != "", t.guid.host, t.guid.rest)
-	add(byLink, t.link.rest != "", t.link.host, t.link.rest) // a home page stands for no item in particular
-	add(bySlug, t.link.rest != "", path.Base(t.link.rest))
-	add(byTitleDate, t.title != "" && !t.PublishedAt.IsZero(), withoutDigits(t.title), date)
-	add(byTitle, t.title != "", t.title)
-	return keys
+	return [kinds]Key{
+		byAll:         exact,
+		byContentDate: hash(byContentDate, t.Source, t.link.host, t.link.rest, t.title, t.text, date),
+		byContent:     hash(byContent, t.Source, t.link.host, t.link.rest, t.title, t.text),
+		byGUID:        of(byGUID, t.guid.host+t.guid.rest, t.guid.host),
+		byLink:        of(byLink, t.link.rest, t.link.host), // a home page stands for no item in particular
+		bySlug:        of(bySlug, t.link.rest[strings.LastIndexByte(t.link.rest, '/')+1:], ""),
+		byTitleDate:   of(byTitleDate, withoutDigits(t.title), date),
+		byTitle:       of(byTitle, t.title, ""),
+		byText:        of(byText, t.text, ""),
+	}
 }
 
-// fold returns a title without case, spacing or punctuation, unless it has nothing else.
+// fold returns a title without case, spacing or punctuation.
 func fold(s string) string {
-	folded := strings.Map(func(r rune) rune {
+	return strings.Map(func(r rune) rune {
 		if r == ' ' || unicode.IsPunct(r) {
 			return -1
 		}
 		return unicode.ToLower(r)
 	}, s)
-	if folded == "" {
-		return s
-	}
-	return folded
 }
 
 func withoutDigits(s string) string { return strings.Join(strings.FieldsFunc(s, unicode.IsDigit), "") }
 
-func hash(k kind, first string, parts ...string) Key {
+func hash(k kind, parts ...string) Key {
 	buf := append(make([]byte, 0, 1024), byte(k))
-	buf = append(binary.AppendUvarint(buf, uint64(len(first))), first...)
 	for _, p := range parts {
 		buf = append(binary.AppendUvarint(buf, uint64(len(p))), p...)
 	}

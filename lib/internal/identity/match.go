@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -41,10 +40,9 @@ type poll struct {
 	items   []*polled // without identical repeats
 	claimed map[string]bool
 
-	tally    [habits][votes]int
-	held     []wire.Time // the dates of the items that have stayed as they were, oldest first
-	oneDate  bool        // there are several items, all dated within a minute
-	replayed bool        // the archive holds what a later poll showed
+	tally   [habits][votes]int
+	held    []wire.Time // the dates of the items that have stayed as they were, oldest first
+	oneDate bool        // there are several items, all dated within a minute
 }
 
 // pair sets a polled item beside an archived one.
@@ -55,8 +53,9 @@ type pair struct {
 	known                         *Known
 	guid, link, title, text, date grade
 	titleNumbers, textNumbers     renumbering
-	unchanged                     bool // link, title and text are the same, or missing
-	score                         int
+	unchanged                     bool          // link, title and text are the same, or missing
+	shift                         time.Duration // between the dates
+	closeness, score              int
 }
 
 // Poll matches the items that one source showed at one time. No two different items get the same [Known].
@@ -65,7 +64,7 @@ func Poll(history History, items []*wire.Record) []Match {
 	matches, all := make([]Match, len(items)), make([]polled, len(items))
 	first := make(map[Key]int, len(items))
 	for i, r := range items {
-		key := exactKey(r)
+		key := ExactKey(r)
 		if _, repeated := first[key]; !repeated {
 			first[key] = i
 			all[i] = polled{traits: &traits{Record: r}, match: &matches[i], keys: [kinds]Key{byAll: key}}
@@ -73,30 +72,24 @@ func Poll(history History, items []*wire.Record) []Match {
 		}
 		matches[i].Same = first[key]
 	}
-	// If a poll lists two revisions of one item, the latest keeps the id.
-	p.matchExactly(func(it *polled, k *Known) bool { return k.SameContent(it.Record) })
-	p.matchExactly(func(*polled, *Known) bool { return true })
+	p.matchExactly(true) // if a poll lists two revisions of one item, the latest keeps the id
+	p.matchExactly(false)
 	if len(p.claimed) < len(p.items) {
 		p.matchByScore()
 	}
 	return matches
 }
 
-func (p *poll) claim(it *polled, known *Known) {
-	p.claimed[known.ID] = true
-	it.match.Known = known
-}
-
-// matchExactly matches items that some revision recorded just as they are now.
-func (p *poll) matchExactly(accept func(*polled, *Known) bool) {
+// matchExactly matches items that the latest revision, or any, recorded just as they are now.
+func (p *poll) matchExactly(latest bool) {
 	for _, it := range p.items {
 		if it.match.Exact {
 			continue
 		}
 		for _, known := range p.owners(it, byAll) {
-			if !it.match.Exact && !p.claimed[known.ID] && accept(it, known) {
-				it.match.Exact = true
-				p.claim(it, known)
+			if !p.claimed[known.ID] && (!latest || known.SameContent(it.Record)) {
+				it.match.Known, it.match.Exact, p.claimed[known.ID] = known, true, true
+				break
 			}
 		}
 	}
@@ -107,7 +100,6 @@ func (p *poll) owners(it *polled, k kind) (owners []*Known) {
 	for _, h := range p.history.Owners(it.keys[k]) {
 		if known := p.history.Item(h); known != nil && known.Source == it.Source {
 			owners, polls = append(owners, known), append(polls, known.ObservedAt)
-			p.replayed = p.replayed || known.ObservedAt.Sub(it.ObservedAt) > 0
 		}
 	}
 	it.owners[k], it.reused[k] = len(owners), len(slices.Compact(polls)) >= 3
@@ -129,14 +121,12 @@ func (p *poll) matchByScore() {
 	for _, c := range pairs {
 		m := c.now.match
 		// An old poll is not judged against what an item has become since.
-		later := c.known.ObservedAt.Sub(c.now.ObservedAt) > 0
-		accepted := c.score >= enough || later && c.known.Rev > 1 || p.replayed && !later && c.unchanged
+		accepted := c.score >= enough || c.known.Rev > 1 && c.known.ObservedAt.Sub(c.now.ObservedAt) > 0
 		switch {
 		case m.Known != nil:
 		case accepted && !p.claimed[c.known.ID]:
-			m.Evidence, m.Lookalike = c, false
-			p.claim(c.now, c.known)
-		case c.now.owners[byContent] == MaxOwners && c.unchanged && accepted:
+			m.Known, m.Evidence, m.Lookalike, p.claimed[c.known.ID] = c.known, c, false, true
+		case c.now.owners[byContent] == MaxOwners && accepted:
 			m.Evidence, m.Lookalike = c, true
 		case m.Evidence == nil:
 			m.Evidence = c
@@ -144,24 +134,18 @@ func (p *poll) matchByScore() {
 	}
 }
 
-// closeness goes before any score: 2 for identical content, and 1 for an identical link and title.
-func (p *pair) closeness() int {
-	switch {
-	case p.now.link != p.then.link || p.now.title != p.then.title:
-		return 0
-	case p.now.text != p.then.text:
-		return 1
-	}
-	return 2
-}
-
 // rank weighs pairs and puts the best first. Of two that are level, the item that is being revised goes on being so.
 func rank(pairs []*pair) {
 	for _, c := range pairs {
-		c.weigh()
+		c.score = 0
+		for _, clue := range clues {
+			if clue.found(c) {
+				c.score += clue.points
+			}
+		}
 	}
 	slices.SortStableFunc(pairs, func(a, b *pair) int {
-		return cmp.Or(b.closeness()-a.closeness(), b.score-a.score, int(b.known.Latest().Rev-a.known.Latest().Rev),
+		return cmp.Or(b.closeness-a.closeness, b.score-a.score, int(b.known.Latest().Rev-a.known.Latest().Rev),
 			b.known.ObservedAt.Std().Compare(a.known.ObservedAt.Std()), cmp.Compare(a.known.ID, b.known.ID))
 	})
 }
@@ -192,27 +176,17 @@ func (p *poll) candidates(it *polled) (found []*Known) {
 		return []*Known{it.match.Known}
 	}
 	for k := byAll + 1; k < kinds; k++ {
-		if it.keys[k] == 0 || !it.alone[k] && k > byContent {
+		if !it.alone[k] && k > byContent {
 			continue
 		}
 		for _, known := range p.owners(it, k) {
-			if !p.claimed[known.ID] && !slices.ContainsFunc(found, func(f *Known) bool { return f.ID == known.ID }) {
+			if !slices.ContainsFunc(found, func(f *Known) bool { return f.ID == known.ID }) {
 				found = append(found, known)
 			}
 		}
+		if k == byContentDate && len(found) == 1 && found[0].SameContent(it.Record) && !p.claimed[found[0].ID] {
+			break // only the guid is new, so no other pair can come first
+		}
 	}
 	return found
-}
-
-func (p *poll) compare(now *polled, known *Known) *pair {
-	then := traitsOf(&known.Record)
-	if then.text != now.text && !markup.MatchString(now.text) {
-		then.text = strings.Join(strings.Fields(markup.ReplaceAllString(then.text, " ")), " ")
-	}
-	c := &pair{poll: p, now: now, then: then, known: known, date: compareDates(now.traits, then)}
-	c.guid, c.link = comparePlaces(now.guid, then.guid), comparePlaces(now.link, then.link)
-	c.title, c.titleNumbers = compareWords(now.title, then.title, compareNumbers(now.Title, then.Title), alikeTitles)
-	c.text, c.textNumbers = compareWords(now.text, then.text, compareNumbers(now.text, then.text), alikeTexts)
-	c.unchanged = max(c.link, c.title, c.text) == same && c.titleNumbers == 0 && c.textNumbers == 0
-	return c
 }

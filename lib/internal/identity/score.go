@@ -52,21 +52,12 @@ var clues = []clue{
 		return p.title >= differs && !p.text.agrees() && !p.exactTime() &&
 			(p.link == differs || p.text == unrelated && !p.keptGUID())
 	}},
-	{-1, "new text", func(p *pair) bool { return (p.text >= differs || p.renumbered(p.textNumbers)) && !p.migrated() }},
+	{-1, "new text", func(p *pair) bool { return p.otherText() && !p.migrated() }},
 	{-3, "an unrelated one", func(p *pair) bool { return p.text == unrelated && !p.migrated() }},
 	{-4, "new date", func(p *pair) bool {
-		return p.date == differs && !p.buildTimes() && (!p.feedChanges(ofDates) || p.link.changed() && p.shift() >= day)
+		return p.date == differs && !p.buildTimes() && (!p.feedChanges(ofDates) || p.link.changed() && p.shift >= day)
 	}},
 	{-12, "published anew", func(p *pair) bool { return p.date == differs && (p.repeats() || p.succeeds()) }},
-}
-
-func (p *pair) weigh() {
-	p.score = 0
-	for _, c := range clues {
-		if c.found(p) {
-			p.score += c.points
-		}
-	}
 }
 
 func (p *pair) String() string {
@@ -86,21 +77,19 @@ func (p *pair) own(k kind) bool { return p.now.alone[k] && (k < byLink || !p.unc
 // lasting reports an own key that the feed has not handed from item to item in the past.
 func (p *pair) lasting(k kind) bool { return p.own(k) && !p.now.reused[k] }
 
-func (p *pair) sameGUID() bool { return p.guid == same && p.own(byGUID) && !p.mostChanged(ofGUIDs, 1) }
-func (p *pair) keptGUID() bool { return p.sameGUID() && p.lasting(byGUID) && p.feedKeeps(ofGUIDs) }
+func (p *pair) sameGUID() bool  { return p.guid == same && p.own(byGUID) && !p.most(ofGUIDs, 1) }
+func (p *pair) keptGUID() bool  { return p.sameGUID() && p.lasting(byGUID) && p.feedKeeps(ofGUIDs) }
+func (p *pair) sameLink() bool  { return p.link == same && p.own(byLink) }
+func (p *pair) keptLink() bool  { return p.sameLink() && p.lasting(byLink) && p.feedKeeps(ofLinks) }
+func (p *pair) ownTitle() bool  { return p.own(byTitle) || p.date == same && p.own(byTitleDate) }
+func (p *pair) sameText() bool  { return p.text.agrees() && p.own(byText) && !p.otherText() }
+func (p *pair) otherText() bool { return p.text >= differs || p.renumbered(p.textNumbers) }
+func (p *pair) exactTime() bool { return p.date == same && p.now.ownTime }
+func (p *pair) withdrawn() bool { return p.known.Withdrawal != nil }
+
 func (p *pair) newGUID() bool {
 	return p.guid == differs && !p.feedChanges(ofGUIDs) && !p.buildTimes() && !p.moved()
 }
-func (p *pair) sameLink() bool { return p.link == same && p.own(byLink) }
-func (p *pair) keptLink() bool { return p.sameLink() && p.lasting(byLink) && p.feedKeeps(ofLinks) }
-func (p *pair) ownTitle() bool { return p.own(byTitle) || p.date == same && p.own(byTitleDate) }
-func (p *pair) sameText() bool {
-	return p.text.agrees() && p.own(byText) && !p.renumbered(p.textNumbers)
-}
-
-func (p *pair) exactTime() bool      { return p.date == same && p.now.ownTime }
-func (p *pair) withdrawn() bool      { return p.known.Withdrawal != nil }
-func (p *pair) shift() time.Duration { return p.now.PublishedAt.Sub(p.then.PublishedAt).Abs() }
 
 // renumbered reports numbers that were replaced, other than a counter that moves while its item stays in place.
 func (p *pair) renumbered(n renumbering) bool {
@@ -119,14 +108,14 @@ func (p *pair) otherIssue() bool {
 }
 
 // migrated reports an item that kept its day when the feed changed all links, as a new generator does.
-func (p *pair) migrated() bool { return p.link.changed() && p.feedChanges(ofLinks) && p.date.agrees() }
+func (p *pair) migrated() bool { return p.feedChanges(ofLinks) && p.date.agrees() }
 
 // moved reports a new link whose old entry did not scroll out of the feed, but left from above two items that stay,
 // and either from below another or lately.
 func (p *pair) moved() bool {
 	held, was := p.poll.held, p.then.PublishedAt
 	return p.link == differs && p.lasting(byTitle) && len(held) > 1 && was.Sub(held[1]) > 0 &&
-		(was.Sub(held[len(held)-1]) < 0 || p.shift() < 28*day)
+		(was.Sub(held[len(held)-1]) < 0 || p.shift < 28*day)
 }
 
 // buildTimes reports unchanged content that is dated seconds before it was fetched, or minutes before both times.
@@ -158,8 +147,8 @@ func (p *pair) repeats() bool {
 
 // daily reports a date at about the same time of day, on a day after the archived item was seen.
 func (p *pair) daily() bool {
-	offset := (p.shift() - p.shift().Round(day)).Abs()
-	return p.shift() > day/2 && offset <= time.Hour && p.now.PublishedAt.Sub(p.then.ObservedAt) > 0
+	offset := (p.shift - p.shift.Round(day)).Abs()
+	return p.shift > day/2 && offset <= time.Hour && p.now.PublishedAt.Sub(p.then.ObservedAt) > 0
 }
 
 // succeeds reports, of an item with a new date, the look of the next one in a place such as "today's forecast".

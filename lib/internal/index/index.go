@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -34,7 +35,7 @@ type Options struct {
 	unverified bool
 }
 
-// Index is an [identity.History]. It is safe for concurrent lookups.
+// Index finds items by their keys and handles. It is safe for concurrent lookups.
 type Index struct {
 	// Last is the archive's last page.
 	Last *site.Page
@@ -103,7 +104,7 @@ func (x *Index) find(key uint64, enough int) []uint64 {
 // Head returns the head that the index was opened at.
 func (x *Index) Head() *site.Head { return x.opts.Head }
 
-// Owners implements [identity.History].
+// Owners returns the last items that had a key, latest first.
 func (x *Index) Owners(key identity.Key) []identity.Handle {
 	var owners []identity.Handle
 	for _, value := range x.find(uint64(key), identity.MaxOwners) {
@@ -112,11 +113,17 @@ func (x *Index) Owners(key identity.Key) []identity.Handle {
 	return owners
 }
 
-// Item implements [identity.History].
+// Current reports whether an exact key is that of an item's latest revision. It reads no record.
+func (x *Index) Current(key identity.Key) bool {
+	owners := x.find(uint64(key), 1)
+	return len(owners) > 0 && slices.Index(x.find(stateKey(identity.Handle(owners[0])), 1), uint64(key)) == 0
+}
+
+// Item returns nil if there is no such item.
 func (x *Index) Item(h identity.Handle) *identity.Known {
-	latest := x.revision(h, 0)
+	latest := x.Revision(h, 0)
 	if latest.Withdrawn {
-		return &identity.Known{Record: x.Previous(h), Withdrawal: new(latest)}
+		return &identity.Known{Record: x.Revision(h, 1), Withdrawal: new(latest)}
 	}
 	if latest.ID == "" {
 		return nil
@@ -124,11 +131,8 @@ func (x *Index) Item(h identity.Handle) *identity.Known {
 	return &identity.Known{Record: latest}
 }
 
-// Previous implements [identity.History].
-func (x *Index) Previous(h identity.Handle) wire.Record { return x.revision(h, 1) }
-
-// revision returns the record of an item that has so many after it, or the zero record.
-func (x *Index) revision(h identity.Handle, after int) wire.Record {
+// Revision returns the record of an item that has so many after it, or the zero record if it is not kept.
+func (x *Index) Revision(h identity.Handle, after int) wire.Record {
 	locations := x.find(uint64(h), after+1)
 	if len(locations) <= after {
 		return wire.Record{}

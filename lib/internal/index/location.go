@@ -23,20 +23,24 @@ func (l location) page() int64   { return int64(l >> (offsetBits + sizeBits)) }
 func (l location) offset() int64 { return int64(l >> sizeBits & (1<<offsetBits - 1)) }
 func (l location) size() int64   { return int64(l & (1<<sizeBits - 1)) }
 
+// stateKey is the key to the exact keys of an item's revisions.
+func stateKey(h identity.Handle) uint64 { return ^uint64(h) }
+
 // entriesOf returns what a page adds to the index.
 func entriesOf(p *site.Page) ([]entry, error) {
 	if !bytes.HasPrefix(p.Raw, p.Object.Bytes) {
 		return nil, errors.New("it has been reformatted since it was written")
 	}
-	entries := make([]entry, 0, len(p.Records)*10)
+	entries := make([]entry, 0, len(p.Records)*11)
 	offset := p.Object.Get("records").Offset() + len("[")
 	for i := range p.Records {
 		r := &p.Records[i]
 		h := identity.HandleOf(r.ID)
 		at := (uint64(p.Number)<<offsetBits|uint64(offset))<<sizeBits | uint64(len(r.Bytes))
 		entries = append(entries, entry{uint64(h), at})
+		entries = append(entries, entry{stateKey(h), uint64(identity.ExactKey(r))})
 		for _, key := range identity.Keys(r) {
-			if key != 0 {
+			if key != 0 && !r.Withdrawn {
 				entries = append(entries, entry{uint64(key), uint64(h)})
 			}
 		}

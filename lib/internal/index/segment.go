@@ -29,7 +29,7 @@ const (
 	countAt      = blockEntries * entrySize
 	checksumAt   = blockSize - 4
 
-	segmentVersion = 2<<16 | identity.KeyVersion
+	segmentVersion = 3<<16 | identity.KeyVersion
 	segmentSuffix  = ".seg"
 )
 

@@ -8,9 +8,9 @@ import (
 	"github.com/rsas-feed/rsas/lib/internal/identity"
 )
 
-// entry is one pair of the index: a key of an item and the item's handle, or a handle and the location of a revision.
-// A key keeps its last [identity.MaxOwners] different values, latest first, so the way that history is divided into
-// segments cannot change an answer.
+// entry is one pair of the index: a key of an item and the item's handle, or a handle and the location or the exact key
+// of a revision. A key keeps its last [identity.MaxOwners] different values, latest first, so the way that history is
+// divided into segments cannot change an answer.
 type entry struct{ key, value uint64 }
 
 // keep adds an earlier value to those of one key.
