@@ -18,7 +18,7 @@ Reads items on standard input, matches them against the site's archive, and
 prints an unsigned record for each that is new or changed. If none is, it
 prints {"type":"heartbeat"}. It never changes the site.
 
-Examples:
+Example:
   rsas-fetch feeds.toml | rsas-mint --site public --explain | jq -c 'select(.decision != "seen")'
   rsas-verify --pin k1.pub public | jq -c 'select(.source == "hacked")' | rsas-mint --site public --withdraw -
 `
