@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/internal/identity"
+	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -38,7 +39,7 @@ func (a *Archive) Revision(h identity.Handle, after int) wire.Record {
 
 func (a *Archive) decide(t testing.TB, lines string) (records []wire.Record, items []*arrival) {
 	t.Helper()
-	given := newInput()
+	given := &input{spool: spool.New(1 << 20), chunks: map[string][]chunk{}}
 	defer given.spool.Close()
 	err := given.read(strings.NewReader(lines), nil)
 	if err == nil {

@@ -43,13 +43,22 @@ type run struct {
 	keys   []identity.Key // the exact key of each item
 }
 
-func newInput() *input { return &input{spool: spool.New(16 << 20), chunks: map[string][]chunk{}} }
+func newInput() *input { return &input{spool: newSpool(), chunks: map[string][]chunk{}} }
+
+// newSpool reserves its memory at once. That costs nothing until it is used, and saves copying as it fills.
+func newSpool() *spool.Buffer {
+	const size = 16 << 20
+	s := spool.New(size)
+	s.Grow(size)
+	return s
+}
 
 func (given *input) read(in io.Reader, log *diag.Log) error {
 	// Items that do not say when they were seen make one poll, timed when the input ends.
 	undated := time.Time{}
 	return ndjson.Process(in, func(lines []ndjson.Line) ([]run, error) {
 		var runs []run
+		data := make([]byte, 0, 640*len(lines))
 		for _, line := range lines {
 			var r wire.Record
 			it, err := item.Parse(line.Text)
@@ -64,7 +73,9 @@ func (given *input) read(in io.Reader, log *diag.Log) error {
 				runs = append(runs, run{source: r.Source})
 			}
 			last := &runs[len(runs)-1]
-			last.data, last.keys = encode(last.data, line.Number, &r), append(last.keys, identity.ExactKey(&r))
+			start := len(data) - len(last.data)
+			data = encode(data, line.Number, &r)
+			last.data, last.keys = data[start:], append(last.keys, identity.ExactKey(&r))
 		}
 		return runs, nil
 	}, func(runs []run) error {

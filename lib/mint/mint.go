@@ -76,7 +76,7 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 		return nil
 	}
 	now := wire.Ceil(time.Now())
-	text := spool.New(16 << 20)
+	text := newSpool()
 	defer text.Close()
 	all, err := useIndex(m, func(x *index.Index) (outcome, error) {
 		all := outcome{counts: map[Decision]int64{}}

@@ -21,7 +21,7 @@ import (
 
 const (
 	// KeyVersion changes whenever [Keys] does, so that stored keys are dropped.
-	KeyVersion = 4
+	KeyVersion = 5
 	// MaxOwners is how many of the items that had a key a [History] remembers.
 	MaxOwners = 8
 )
@@ -61,7 +61,8 @@ type History interface {
 type kind byte
 
 const (
-	byAll kind = iota
+	bySource kind = iota
+	byAll
 	byContentDate
 	byContent // link, title and text
 	byGUID
@@ -120,6 +121,7 @@ func (t *traits) keys(exact Key) [kinds]Key {
 	}
 	date := seconds(t.PublishedAt)
 	return [kinds]Key{
+		bySource:      hash(bySource, t.Source),
 		byAll:         exact,
 		byContentDate: hash(byContentDate, t.Source, t.link.host, t.link.rest, t.title, t.text, date),
 		byContent:     hash(byContent, t.Source, t.link.host, t.link.rest, t.title, t.text),

@@ -74,7 +74,7 @@ func Poll(history History, items []*wire.Record) []Match {
 	}
 	p.matchExactly(true) // if a poll lists two revisions of one item, the latest keeps the id
 	p.matchExactly(false)
-	if len(p.claimed) < len(p.items) {
+	if len(p.claimed) < len(p.items) && len(history.Owners(hash(bySource, items[0].Source))) > 0 {
 		p.matchByScore()
 	}
 	return matches

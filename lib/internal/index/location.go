@@ -31,7 +31,7 @@ func entriesOf(p *site.Page) ([]entry, error) {
 	if !bytes.HasPrefix(p.Raw, p.Object.Bytes) {
 		return nil, errors.New("it has been reformatted since it was written")
 	}
-	entries := make([]entry, 0, len(p.Records)*11)
+	entries := make([]entry, 0, len(p.Records)*12)
 	offset := p.Object.Get("records").Offset() + len("[")
 	for i := range p.Records {
 		r := &p.Records[i]
