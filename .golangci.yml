@@ -7,11 +7,15 @@ linters:
     - bodyclose
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilerr
     - revive
     - unconvert
     - unparam
+  settings:
+    lll:
+      line-length: 120
   exclusions:
     presets:
       - std-error-handling

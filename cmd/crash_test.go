@@ -29,7 +29,8 @@ func (w *workspace) checkOnce(n int) {
 // growing writes a feed with n items.
 func (w *workspace) growing(n int) {
 	w.write("feeds.toml", "[[source]]\nid = 's'\nurl = 'feed.json'\n")
-	w.sh(items(0, n) + ` | jq -s '{version: "https://jsonfeed.org/version/1", items: map({id: .guid, title})}' > feed.json`)
+	w.sh(items(0, n) +
+		` | jq -s '{version: "https://jsonfeed.org/version/1", items: map({id: .guid, title})}' > feed.json`)
 }
 
 func TestKilledAtRandom(t *testing.T) {
@@ -107,5 +108,6 @@ func TestConsumerKilledInItsHandler(t *testing.T) {
 	const follow = "rsas-verify --pin k1.pub --state state public --exec "
 	w.sh(items(0, 3) + pack + "; " + follow + "'cat >> got'; " + items(3, 5) + pack)
 	w.try(follow + "'cat > lost; kill -9 $PPID'")
-	w.sh(follow + "'cat >> got'; " + follow + "false; rsas-verify --pin k1.pub public | cmp - got; tail -n 2 got | cmp - lost")
+	w.sh(follow + "'cat >> got'; " + follow + "false")
+	w.sh("rsas-verify --pin k1.pub public | cmp - got; tail -n 2 got | cmp - lost")
 }

@@ -13,7 +13,8 @@ import (
 // blocks returns a page's code blocks in one language, joined.
 func blocks(t *testing.T, page, language string) string {
 	var all []string
-	for _, m := range regexp.MustCompile("(?ms)^```"+language+"\n(.*?)^```$").FindAllStringSubmatch(readFile(t, repo, page), -1) {
+	block := regexp.MustCompile("(?ms)^```" + language + "\n(.*?)^```$")
+	for _, m := range block.FindAllStringSubmatch(readFile(t, repo, page), -1) {
 		all = append(all, m[1])
 	}
 	if len(all) == 0 {
@@ -39,8 +40,8 @@ func TestREADME(t *testing.T) {
 	w := bare(t)
 	jq := newWorkspace(t).sh("command -v jq")
 	script := strings.Replace(blocks(t, "README.md", "sh"), "make test\n", "", 1) // which is running now
-	out := w.sh(`export GOCACHE="$(go env GOCACHE)" GOPATH="$(go env GOPATH)" GOENV="$(go env GOENV)"; HOME=$PWD PATH=$PATH:` + filepath.Dir(jq) +
-		"\ngit clone -q origin.git clone; cd clone\n" + script)
+	out := w.sh(`export GOCACHE="$(go env GOCACHE)" GOPATH="$(go env GOPATH)" GOENV="$(go env GOENV)"
+		HOME=$PWD PATH=$PATH:` + filepath.Dir(jq) + "\ngit clone -q origin.git clone; cd clone\n" + script)
 	for line := range strings.Lines(blocks(t, "README.md", "json")) {
 		if !strings.Contains(out, line) && !strings.Contains(line, `"sig"`) && !strings.Contains(line, `"observed_at"`) {
 			t.Errorf("the record in the README has %s", line)
@@ -103,7 +104,8 @@ func TestOnlyFetchLinksGofeed(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	for _, tool := range tools {
-		if linked := strings.Contains(w.sh(`go version -m "$(command -v `+tool+`)"`), "gofeed"); linked != (tool == "rsas-fetch") {
+		linked := strings.Contains(w.sh(`go version -m "$(command -v `+tool+`)"`), "gofeed")
+		if linked != (tool == "rsas-fetch") {
 			t.Errorf("%s links gofeed: %v", tool, linked)
 		}
 	}

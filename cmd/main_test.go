@@ -73,7 +73,11 @@ type workspace struct {
 
 func newWorkspace(t *testing.T) *workspace {
 	dir := t.TempDir()
-	return &workspace{t, dir, append(os.Environ(), "RSAS_CACHE="+filepath.Join(dir, "cache"), "REPO="+repo, "TMPDIR="+t.TempDir())}
+	return &workspace{
+		t,
+		dir,
+		append(os.Environ(), "RSAS_CACHE="+filepath.Join(dir, "cache"), "REPO="+repo, "TMPDIR="+t.TempDir()),
+	}
 }
 
 // newPublication is a workspace with k1.key, k1.pub and an empty site in public.

@@ -43,13 +43,17 @@ func TestOnATerminal(t *testing.T) {
 	onTerminal := func(command string) result {
 		return w.try(fmt.Sprintf("script -qec %q /dev/null < /dev/null", command))
 	}
-	for _, filter := range []string{"rsas-mint --site public", "rsas-sign --key k1.key", "rsas-pack --site public --key k1.key", "rsas-verify --pin k1.pub"} {
+	for _, filter := range []string{
+		"rsas-mint --site public", "rsas-sign --key k1.key", "rsas-pack --site public --key k1.key",
+		"rsas-verify --pin k1.pub",
+	} {
 		if r := onTerminal(filter); r.status != 2 || !strings.Contains(r.stdout, "standard input is a terminal") {
 			t.Errorf("%s: %+v", filter, r)
 		}
 	}
 	const slow = "{ sleep 1; echo {}; } | rsas-sign --key k1.key > /dev/null"
-	if r := onTerminal(slow); !strings.Contains(r.stdout, "signing object 1\r\x1b[K") || strings.Contains(w.try(slow).stderr, "signing") {
+	r := onTerminal(slow)
+	if !strings.Contains(r.stdout, "signing object 1\r\x1b[K") || strings.Contains(w.try(slow).stderr, "signing") {
 		t.Errorf("progress belongs on a terminal, and only there: %q", r.stdout)
 	}
 }
@@ -58,8 +62,12 @@ func TestClosedPipeIsQuiet(t *testing.T) {
 	t.Parallel()
 	w := newPublication(t, "")
 	w.write("feeds.toml", "[[source]]\nid = 'a'\nurl = 'a.json'\n")
-	w.sh(items(0, 20_000) + ` | tee items | jq -s '{version: "https://jsonfeed.org/version/1", items: .}' > a.json; head -n 9000 items` + pack)
-	for _, command := range []string{"rsas-fetch feeds.toml", "rsas-mint --site public < items", "rsas-sign --key k1.key < items", "rsas-verify --pin k1.pub --state state public"} {
+	w.sh(items(0, 20_000) + ` | tee items | jq -s '{version: "https://jsonfeed.org/version/1", items: .}' > a.json
+		head -n 9000 items` + pack)
+	for _, command := range []string{
+		"rsas-fetch feeds.toml", "rsas-mint --site public < items", "rsas-sign --key k1.key < items",
+		"rsas-verify --pin k1.pub --state state public",
+	} {
 		if r := w.try(command + " | head -n 1"); lineCount(r.stdout) != 1 || r.stderr != "" {
 			t.Errorf("%s: %+v", command, r)
 		}
@@ -77,7 +85,8 @@ func TestProxyFromTheEnvironment(t *testing.T) {
 	defer proxy.Close()
 	w := newWorkspace(t)
 	w.write("feeds.toml", "[[source]]\nid = 'a'\nurl = 'http://feed.invalid/a'\n")
-	if got := w.sh("NO_PROXY=x HTTP_PROXY=" + proxy.URL + " rsas-fetch feeds.toml | jq -r .title"); got != "http://feed.invalid/a\n" {
+	got := w.sh("NO_PROXY=x HTTP_PROXY=" + proxy.URL + " rsas-fetch feeds.toml | jq -r .title")
+	if got != "http://feed.invalid/a\n" {
 		t.Errorf("the proxy was asked for %q", got)
 	}
 }
@@ -116,7 +125,8 @@ func TestLimitsHoldUnderAMemoryCap(t *testing.T) {
 
 	const capped = "ulimit -d 400000; "
 	for kind, status := range map[string]int{"endless": 1, "bomb": 1, "pages": 1, "html": 4} {
-		w.expect(capped+"rsas-verify --pin k1.pub "+server.URL+"/"+kind, status, map[int]string{1: "larger than the limit", 4: "HTML page"}[status])
+		message := map[int]string{1: "larger than the limit", 4: "HTML page"}[status]
+		w.expect(capped+"rsas-verify --pin k1.pub "+server.URL+"/"+kind, status, message)
 	}
 	registry := "[[source]]\nid = 'good'\nurl = '" + repo + "/examples/feeds/kiln.atom'\n"
 	for i, kind := range []string{"bomb", "bomb", "bomb", "bomb", "bomb", "bomb", "endless", "endless", "deep", "deep"} {

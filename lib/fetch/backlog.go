@@ -21,7 +21,7 @@ const (
 
 // ledger is what one publication has been given of one source.
 type ledger struct {
-	history `json:"history"`
+	History history `json:"history"`
 
 	// Backlog is the polls that differed from the one before and are not known
 	// to be published, oldest first. Every run prints them all. Serial numbers them.
@@ -52,14 +52,14 @@ func (p *poll) backlogFile(serial int) string { return fmt.Sprintf("%s-%d", p.le
 // loadLedger drops from the backlog what the site has published since.
 func (p *poll) loadLedger() {
 	if p.publication == nil {
-		p.history = p.state.History
+		p.History = p.state.History
 		return
 	}
 	p.ledger = cache.Load[ledger](p.cache, p.ledgerFile())
 	p.loaded = new(p.ledger)
 	published := p.publication.sources[p.source.ID].LastSuccessAt
 	if published.Sub(p.PublishedAt) < 0 { // the site was restored or replaced, so its records must tell
-		p.history, p.PublishedAt = history{}, published
+		p.History, p.PublishedAt = history{}, published
 	}
 	if len(p.Backlog) > 0 && !published.IsZero() && published.Sub(p.ReportedAt) == 0 && p.Head != p.publication.head {
 		p.dropBacklog(len(p.Backlog))
@@ -120,7 +120,7 @@ func (p *poll) enqueue(lines []byte) {
 }
 
 func (p *poll) lostBacklog(why string) {
-	p.history.GapAt = wire.Ceil(p.clock.Now())
+	p.History.GapAt = wire.Ceil(p.clock.Now())
 	p.warn("possible gap: an unpublished poll was dropped, because %s", why)
 }
 
@@ -131,7 +131,7 @@ func (p *poll) unpublished(current []byte) iter.Seq2[unpublishedPoll, []byte] {
 		backlog := p.believableBacklog()
 		for i, u := range backlog {
 			if u.Gap {
-				p.history.GapAt = u.ObservedAt
+				p.History.GapAt = u.ObservedAt
 			}
 			if i == len(backlog)-1 && u.Sum == cache.Sum(current) {
 				yield(u, nil)

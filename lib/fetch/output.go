@@ -30,7 +30,7 @@ func (p *poll) finish(current []byte, heldBack error) {
 		r.NextPollAt = wire.Ceil(st.dueAt(p.source.Interval))
 	}
 	err := p.render(current)
-	r.LastGapAt = p.history.GapAt
+	r.LastGapAt = p.History.GapAt
 	switch {
 	case st.Gone:
 		r.Status = wire.Gone
@@ -57,8 +57,8 @@ func (p *poll) finish(current []byte, heldBack error) {
 // save writes the ledger first: a run that is killed in between asks the host again.
 func (p *poll) save() {
 	p.saveLedger()
-	if p.history.Known {
-		p.state.History = p.history
+	if p.History.Known {
+		p.state.History = p.History
 	}
 	if p.report.Polled {
 		p.cache.Save(p.key+".state", &p.state)
@@ -72,6 +72,7 @@ func (p *poll) render(current []byte) error {
 	observedAt := p.report.LastSuccessAt
 	for unpublished, lines := range p.unpublished(current) {
 		earlier := origin
+		earlier.Backlog = true
 		earlier.FeedURL, earlier.ObservedAt = unpublished.FeedURL, unpublished.ObservedAt.String()
 		if lines == nil {
 			observedAt = unpublished.ObservedAt // it is the current poll, as first seen

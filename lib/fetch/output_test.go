@@ -33,13 +33,21 @@ func TestJQ(t *testing.T) {
 		equal(t, "failing with "+test[0], o.sources[1].Status == "failing", test[2] != "")
 		contains(t, o.sources[1].Error, test[2])
 		for _, it := range o.items[1:] {
-			equal(t, "the origin", it.Source+" "+it.FeedURL+" "+it.ObservedAt, "s1 "+s.URL+" "+o.sources[1].LastSuccessAt.String())
+			equal(
+				t,
+				"the origin",
+				it.Source+" "+it.FeedURL+" "+it.ObservedAt,
+				"s1 "+s.URL+" "+o.sources[1].LastSuccessAt.String(),
+			)
 		}
 	}
 }
 
 func TestHugeItemStillFitsALine(t *testing.T) {
-	text := "<rss><channel><item><title>a</title><description>" + strings.Repeat("é", ndjson.MaxLine/2) + "</description></item></channel></rss>"
+	text := "<rss><channel><item><title>a</title><description>" + strings.Repeat(
+		"é",
+		ndjson.MaxLine/2,
+	) + "</description></item></channel></rss>"
 	o := newCurator(t, serve(t, reply(200, text)).URL).after(0)
 	if o.titles() != "a" || len(o.stdout) > ndjson.MaxLine || len(o.items[0].SummaryHTML) < 1000 {
 		t.Errorf("%d bytes for %q: %s", len(o.stdout), o.titles(), o.stderr)

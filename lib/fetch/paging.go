@@ -161,7 +161,7 @@ func (g *pager) end(why error, passing bool) {
 			g.newest.lines = lines
 		}
 	}
-	h := &g.history
+	h := &g.History
 	h.Tries++
 	switch {
 	case why == nil:

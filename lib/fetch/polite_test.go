@@ -35,7 +35,12 @@ func TestConditionalRequests(t *testing.T) {
 	c.asks(s, time.Hour, 1)
 	c.after(time.Hour)
 	third := s.take()[0]
-	equal(t, "validators after the same body", third.Header.Get("If-None-Match")+third.Header.Get("If-Modified-Since"), `"new"`)
+	equal(
+		t,
+		"validators after the same body",
+		third.Header.Get("If-None-Match")+third.Header.Get("If-Modified-Since"),
+		`"new"`,
+	)
 }
 
 func TestValidatorsStayWithTheirURL(t *testing.T) {
@@ -61,7 +66,12 @@ func TestBrokenFeedKeepsOldValidatorsAndItems(t *testing.T) {
 	c.after(0)
 	s.answer(reply(200, "<rss><channel>", `ETag: "2"`))
 	o := c.asks(s, time.Hour, 2)
-	equal(t, "a failing source", o.titles()+" "+o.items[0].ObservedAt+" "+string(o.sources[0].Status), "a b 2026-01-02T03:04:06Z failing")
+	equal(
+		t,
+		"a failing source",
+		o.titles()+" "+o.items[0].ObservedAt+" "+string(o.sources[0].Status),
+		"a b 2026-01-02T03:04:06Z failing",
+	)
 	c.after(time.Hour)
 	equal(t, "the validator", s.take()[0].Header.Get("If-None-Match"), `"1"`)
 }

@@ -70,15 +70,15 @@ func (p *poll) begin() *client.Request {
 	}
 	p.loadLedger()
 	p.state.ObservedAt = notAfter(p.state.ObservedAt, now)
-	p.history.GapAt = notAfter(p.history.GapAt, now)
-	floodAllowed := p.state.Flood > 0 && p.history.checkFlood(p.state.Flood, s.MaxItems) == nil
+	p.History.GapAt = notAfter(p.History.GapAt, now)
+	floodAllowed := p.state.Flood > 0 && p.History.checkFlood(p.state.Flood, s.MaxItems) == nil
 	switch {
 	case s.URL == nil:
 		return p.receive(p.readFile())
 	case p.Force, floodAllowed:
 		return p.request(false)
 	case p.state.due(s.Interval, now):
-		return p.request(p.history.BeforeGap == nil && p.state.trustsValidators(s.Interval, now))
+		return p.request(p.History.BeforeGap == nil && p.state.trustsValidators(s.Interval, now))
 	}
 	lines, ok := p.cachedItems()
 	if !ok && p.state.Failures == 0 {
@@ -108,16 +108,16 @@ func (p *poll) cachedItems() (lines []byte, ok bool) {
 	if !ok || sum != st.ItemsSum {
 		return nil, false
 	}
-	if !p.history.Paged || p.history.Sum != st.PageSum {
+	if !p.History.Paged || p.History.Sum != st.PageSum {
 		lines = lines[:st.PageSize] // any older pages closed another reader's gap
 	}
-	if p.history.Known && p.history.Sum == st.PageSum {
+	if p.History.Known && p.History.Sum == st.PageSum {
 		return lines, true
 	}
 	newest := &page{lines: lines}
 	newest.outlines = outlinesOf(newest.lines)
 	p.recallHistory(newest)
-	if p.history.checkFlood(len(newest.outlines), p.source.MaxItems) != nil || !p.history.reaches(newest) {
+	if p.History.checkFlood(len(newest.outlines), p.source.MaxItems) != nil || !p.History.reaches(newest) {
 		return nil, false
 	}
 	p.accept(newest, lines)
@@ -166,7 +166,7 @@ func (p *poll) notModified(r *client.Response) *client.Request {
 // judge sets a document against the source's history.
 func (p *poll) judge(r *client.Response, newest *page) *client.Request {
 	p.recallHistory(newest)
-	h := &p.history
+	h := &p.History
 	changed := !h.Known || h.Sum != cache.Sum(newest.lines)
 	flood := h.checkFlood(len(newest.outlines), p.source.MaxItems)
 	switch {
@@ -195,7 +195,7 @@ func (p *poll) succeed(r *client.Response, newest *page, lines []byte) {
 	st.LastItemAt = newestDate(newest.outlines, r.Finished)
 	p.markSuccess(r)
 	// Older pages stay part of the current poll until the newest one changes.
-	if p.history.Paged && sum == st.PageSum && !paged {
+	if p.History.Paged && sum == st.PageSum && !paged {
 		if kept, ok := p.cachedItems(); ok {
 			p.finish(kept, nil)
 			return
@@ -205,7 +205,7 @@ func (p *poll) succeed(r *client.Response, newest *page, lines []byte) {
 	if !p.cache.Holds(p.key+".items", lines) {
 		p.cache.Replace(p.key+".items", lines)
 	}
-	if paged || !p.history.Known || sum != p.history.Sum {
+	if paged || !p.History.Known || sum != p.History.Sum {
 		p.accept(newest, lines)
 	}
 	p.finish(lines, nil)
@@ -213,8 +213,8 @@ func (p *poll) succeed(r *client.Response, newest *page, lines []byte) {
 
 // accept makes the cached poll this reader's latest.
 func (p *poll) accept(newest *page, lines []byte) {
-	p.history.record(newest, p.state.PageSum)
-	p.history.Paged = len(lines) > len(newest.lines)
+	p.History.record(newest, p.state.PageSum)
+	p.History.Paged = len(lines) > len(newest.lines)
 	p.enqueue(lines)
 }
 

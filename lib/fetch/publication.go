@@ -109,7 +109,7 @@ func (p *publication) readArchive() map[string]*archived {
 // recallHistory rebuilds from the site a history that the cache has lost, as far
 // as that is needed to judge a page.
 func (p *poll) recallHistory(newest *page) {
-	if p.history.Known || p.publication == nil {
+	if p.History.Known || p.publication == nil {
 		return
 	}
 	lastSuccess := p.publication.sources[p.source.ID].LastSuccessAt
@@ -138,5 +138,5 @@ func (p *poll) recallHistory(newest *page) {
 			h.Marks = nil
 		}
 	}
-	p.history = h
+	p.History = h
 }

@@ -73,6 +73,7 @@ func TestUnpublishedPollsWait(t *testing.T) {
 	o := p.publish(time.Hour)
 	equal(t, "a gap", o.sources[0].LastGapAt.IsZero(), true)
 	equal(t, "records", len(p.records()), 20)
+	equal(t, "which lines are a backlog", fmt.Sprint(o.items[0].Backlog, o.items[len(o.items)-1].Backlog), "true false")
 	for _, r := range p.records()[2:19] {
 		equal(t, "when "+r.Title+" was observed", r.ObservedAt.String(), firstSeen[r.Title])
 	}

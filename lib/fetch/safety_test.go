@@ -85,8 +85,15 @@ func TestSecretsReachNoOutput(t *testing.T) {
 	closed := serve(t, oneItem)
 	closed.Close()
 	t.Setenv("WHOLE", s.URL+"/part?k=a1b2c3d4e5")
-	c := newCurator(t, s.URL+"/echo?t=${TOKEN}", s.URL+"/moved?t=${TOKEN}", s.URL+"/bad?t=${TOKEN}", closed.URL+"/${TOKEN}",
-		s.URL+"/echo?j=${TOKEN}\njq = 'error(.title + (env.TOKEN // \"\"))'", "${WHOLE}")
+	c := newCurator(
+		t,
+		s.URL+"/echo?t=${TOKEN}",
+		s.URL+"/moved?t=${TOKEN}",
+		s.URL+"/bad?t=${TOKEN}",
+		closed.URL+"/${TOKEN}",
+		s.URL+"/echo?j=${TOKEN}\njq = 'error(.title + (env.TOKEN // \"\"))'",
+		"${WHOLE}",
+	)
 	o := c.after(0)
 	contains(t, s.take()[0].RequestURI, "=")
 	equal(t, "feed_url", o.items[0].FeedURL, s.URL+"/echo?t=${TOKEN}")

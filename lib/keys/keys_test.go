@@ -23,7 +23,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"utf-16":     func(s string) string { return "\xff\xfe" + strings.Join(strings.Split(s, ""), "\x00") + "\x00" },
 		"capitals":   strings.NewReplacer("kid ", "KID ", "ed25519", "Ed25519").Replace,
 	} {
-		sitetest.WriteFiles(t, dir, map[string]string{"key": change(string(private)), "pin": change(key.Public.String() + "\n")})
+		sitetest.WriteFiles(t, dir, map[string]string{
+			"key": change(string(private)), "pin": change(key.Public.String() + "\n"),
+		})
 		got, err := keys.Load(filepath.Join(dir, "key"))
 		pin, pinErr := keys.LoadPin(filepath.Join(dir, "pin"))
 		if err != nil || pinErr != nil || got.Public.String() != key.Public.String() || pin.String() != key.Public.String() {
@@ -34,7 +36,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestPublicKeyLines(t *testing.T) {
 	value := sitetest.Key("k1").Public.Value()
-	for line, kid := range map[string]string{"kid k1 " + value: "k1", "k1 " + value: "k1", value: "", value[len("ed25519:"):]: ""} {
+	for line, kid := range map[string]string{
+		"kid k1 " + value: "k1", "k1 " + value: "k1", value: "", value[len("ed25519:"):]: "",
+	} {
 		if pin, err := keys.ParsePublic(line); err != nil || pin.Kid != kid || pin.Value() != value {
 			t.Errorf("%q: %v, %v", line, pin, err)
 		}

@@ -1,6 +1,7 @@
 package mint
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -38,6 +39,24 @@ func decide(archive archive, c clock, all []*arrival) []minted {
 		items = items[n:]
 	}
 	return l.records
+}
+
+// latestOnly keeps one record for each id, numbered as the archive's next, and none if the item ends as it began.
+// A backlog keeps them all instead, so that each of its polls is found in the archive if it is given again.
+func latestOnly(archive archive, records []minted) []minted {
+	firstRev, latest := map[string]int64{}, map[string]*wire.Record{}
+	slices.SortFunc(records, func(a, b minted) int { return cmp.Compare(a.Rev, b.Rev) })
+	for _, r := range records {
+		firstRev[r.ID] = cmp.Or(firstRev[r.ID], r.Rev)
+		latest[r.ID] = r.Record
+	}
+	return slices.DeleteFunc(records, func(r minted) bool {
+		r.Rev = firstRev[r.ID]
+		if latest[r.ID] != r.Record {
+			return true
+		}
+		return r.Rev > 1 && archive.Item(identity.HandleOf(r.ID)).SameContent(r.Record)
+	})
 }
 
 // poll settles one poll. Its own records can make a match doubtful that was not, and running again would then mint

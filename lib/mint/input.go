@@ -27,6 +27,8 @@ type input struct {
 	spool   *spool.Buffer
 	sources []string
 	chunks  map[string][]chunk
+	// backlog has the sources whose earlier polls are marked as one.
+	backlog map[string]bool
 	items   int64
 }
 
@@ -38,12 +40,15 @@ type chunk struct {
 
 // run is consecutive lines of one source, encoded.
 type run struct {
-	source string
-	data   []byte
-	keys   []identity.Key // the exact key of each item
+	source  string
+	data    []byte
+	keys    []identity.Key // the exact key of each item
+	backlog bool
 }
 
-func newInput() *input { return &input{spool: newSpool(), chunks: map[string][]chunk{}} }
+func newInput() *input {
+	return &input{spool: newSpool(), chunks: map[string][]chunk{}, backlog: map[string]bool{}}
+}
 
 // newSpool reserves its memory at once. That costs nothing until it is used, and saves copying as it fills.
 func newSpool() *spool.Buffer {
@@ -73,6 +78,7 @@ func (given *input) read(in io.Reader, log *diag.Log) error {
 				runs = append(runs, run{source: r.Source})
 			}
 			last := &runs[len(runs)-1]
+			last.backlog = last.backlog || it.Backlog
 			start := len(data) - len(last.data)
 			data = encode(data, line.Number, &r)
 			last.data, last.keys = data[start:], append(last.keys, identity.ExactKey(&r))
@@ -88,6 +94,9 @@ func (given *input) read(in io.Reader, log *diag.Log) error {
 				given.sources = append(given.sources, r.source)
 			}
 			given.chunks[r.source] = append(given.chunks[r.source], chunk{offset, int64(len(r.data)), r.keys})
+			if r.backlog {
+				given.backlog[r.source] = true
+			}
 			given.items += int64(len(r.keys))
 		}
 		log.Progress("reading item", given.items, 0)

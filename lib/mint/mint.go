@@ -89,7 +89,7 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 			if err != nil {
 				return outcome{err: err}
 			}
-			return m.source(x, items, text)
+			return m.source(x, items, given.backlog[source], text)
 		}
 		for o := range ordered.Map(slices.Values(given.sources), 2*runtime.GOMAXPROCS(0), work) {
 			if o.err != nil {
@@ -121,7 +121,7 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 	return nil
 }
 
-func (m *Minter) source(x *index.Index, items []*arrival, text *spool.Buffer) outcome {
+func (m *Minter) source(x *index.Index, items []*arrival, backlog bool, text *spool.Buffer) outcome {
 	o := outcome{counts: map[Decision]int64{}}
 	add := func(l line, data []byte, err error) {
 		if err == nil {
@@ -131,6 +131,9 @@ func (m *Minter) source(x *index.Index, items []*arrival, text *spool.Buffer) ou
 		o.lines, o.err = append(o.lines, l), cmp.Or(o.err, err)
 	}
 	records := decide(x, clockOf(x.Head().GeneratedAt, x.Head().Records), items)
+	if !backlog {
+		records = latestOnly(x, records)
+	}
 	for _, a := range items {
 		o.counts[a.decision]++
 		if blank(&a.Record) {

@@ -117,6 +117,7 @@ func TestBacklogIsPublishedAsItWasSeen(t *testing.T) {
 	backlog := poll(10, "b|e/b|Beech||9", "a|e/a|Ash||0") +
 		poll(20, "c|e/c|Cedar||19", "b|e/b|Copper beech||2") +
 		poll(30, "e|e/e|Elm||29", "d|e/d|Damson||25", "d|e/d|Damson||25", "c|e/c|Cedar||19", "b|e/b|Copper beech||2")
+	backlog = strings.Replace(backlog, "{", `{"backlog":true,`, 2)
 	site.Publish(backlog)
 	var got []string
 	for line := range strings.Lines(site.Records()) {
@@ -130,6 +131,22 @@ func TestBacklogIsPublishedAsItWasSeen(t *testing.T) {
 	}
 	if again := site.Mint(backlog, false); again != heartbeat {
 		t.Errorf("a replay made %s", again)
+	}
+}
+
+func TestOtherPollsInOneInputMakeOneRecordAnID(t *testing.T) {
+	site := sitetest.New(t, 2)
+	site.Publish(poll(1, "a|e/a|Ash||0", "c|e/c|Cedar||1"))
+	site.Publish(poll(10, "a|e/a|Ash tree||0", "b|e/b|Beech||9", "c|e/c|Cedar tree||1") +
+		poll(20, "a|e/a|Ash trees||0", "b|e/b|Copper beech||9", "c|e/c|Cedar||1"))
+	var got []string
+	for line := range strings.Lines(site.Records()) {
+		var r wire.Record
+		sitetest.Check(t, json.Unmarshal([]byte(line), &r))
+		got = append(got, fmt.Sprint(r.Title, " ", r.Rev))
+	}
+	if strings.Join(got, ", ") != "Ash 1, Cedar 1, Ash trees 2, Copper beech 1" {
+		t.Errorf("the archive holds %q", got)
 	}
 }
 

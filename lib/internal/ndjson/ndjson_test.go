@@ -39,7 +39,10 @@ func TestLineLimit(t *testing.T) {
 	if got, err := read(strings.Repeat("x", ndjson.MaxLine) + "\r\n"); err != nil || len(got) != 1 {
 		t.Errorf("at the limit: %v", err)
 	}
-	if _, err := read("a\n" + strings.Repeat("x", ndjson.MaxLine+3)); err == nil || err.Error() != "line 2: longer than the limit of 16 MiB" {
+	if _, err := read(
+		"a\n" + strings.Repeat("x", ndjson.MaxLine+3),
+	); err == nil ||
+		err.Error() != "line 2: longer than the limit of 16 MiB" {
 		t.Errorf("past the limit: %v", err)
 	}
 }
