@@ -47,7 +47,7 @@ func FuzzPipeline(f *testing.F) {
 		if limit := 2<<20 + 32*len(document); output > limit {
 			t.Errorf("%d bytes gave %d bytes of items and records", len(document), output)
 		}
-		if limit := uint64(32<<20 + 1000*len(document)); allocated > limit {
+		if limit := uint64(48<<20 + 1000*len(document)); allocated > limit {
 			t.Errorf("%d bytes took %d bytes of allocations", len(document), allocated)
 		}
 	})

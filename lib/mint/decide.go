@@ -17,7 +17,7 @@ const (
 
 // decide gives each of one source's items its verdict, and returns the records that they make. Items with one
 // observed_at are one poll. Polls are taken oldest first, each as if those before it had been published.
-func decide(archive archive, c clock, all []*arrival) []minted {
+func decide(archive archive, clock time.Time, all []*arrival) []minted {
 	items := make([]*arrival, 0, len(all))
 	for _, a := range all {
 		if blank(&a.Record) {
@@ -28,9 +28,9 @@ func decide(archive archive, c clock, all []*arrival) []minted {
 	}
 	slices.SortStableFunc(items, func(a, b *arrival) int { return a.ObservedAt.Std().Compare(b.ObservedAt.Std()) })
 
-	l := newLedger(archive, c, len(items))
+	l := newLedger(archive, clock, len(items))
 	for len(items) > 0 {
-		l.now, l.newest = items[0].ObservedAt, items[len(items)-1].ObservedAt
+		l.now = items[0].ObservedAt
 		n := 1
 		for n < len(items) && items[n].ObservedAt.Sub(items[0].ObservedAt) == 0 {
 			n++
@@ -110,13 +110,12 @@ func (l *ledger) settle(a *arrival, m identity.Match) verdict {
 	}
 
 	next, age := revise(&known.Record, a.Record), a.ObservedAt.Sub(known.ObservedAt)
-	untimely := l.clock.seemsAhead(known.ObservedAt, l.newest) && !identity.Recorded(l, &a.Record)
 	switch {
 	case next == nil:
 		return verdict{Seen, &known.Record, m, "what differs would tell a consumer nothing"}
-	case age < 0 && !untimely:
+	case age < 0:
 		return verdict{Skipped, &known.Record, m, "it differs, but was observed before the latest revision"}
-	case known.Rev >= calmAfter && age < calmPeriod && !untimely:
+	case known.Rev >= calmAfter && age < calmPeriod:
 		return verdict{Skipped, &known.Record, m, "it differs, but after ten revisions an item gets at most one a day"}
 	}
 	l.add(next)

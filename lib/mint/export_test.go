@@ -48,7 +48,7 @@ func (a *Archive) decide(t testing.TB, lines string) (records []wire.Record, ite
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := clockOf(wire.Floor(time.Unix(1<<33, 0)), a.Records[max(0, len(a.Records)-wire.HeadRecords):])
+	c := time.Unix(1<<33, 0)
 	for _, r := range slices.SortedFunc(slices.Values(decide(a, c, items)), compareMinted) {
 		records = append(records, *r.Record)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/rsas-feed/rsas/lib/internal/identity"
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -30,9 +31,9 @@ type archive interface {
 // It shows each item as it was at the time of the poll in hand, so that a poll is matched the same way on a replay.
 type ledger struct {
 	archive archive
-	clock   clock
-	// now is when the poll in hand was observed, and newest when the source's last in the input was.
-	now, newest wire.Time
+	// clock is the present, and now is when the poll in hand was observed.
+	clock time.Time
+	now   wire.Time
 
 	records []minted
 	indexed int // how many of the records are in owners
@@ -48,9 +49,9 @@ type entry struct {
 	order   int64         // of its last record in this run
 }
 
-func newLedger(archive archive, c clock, size int) *ledger {
+func newLedger(archive archive, clock time.Time, size int) *ledger {
 	owners, items := map[identity.Key][]identity.Handle{}, make(map[identity.Handle]*entry, size)
-	return &ledger{archive: archive, clock: c, owners: owners, items: items}
+	return &ledger{archive: archive, clock: clock, owners: owners, items: items}
 }
 
 func (l *ledger) Owners(key identity.Key) []identity.Handle {
@@ -60,7 +61,8 @@ func (l *ledger) Owners(key identity.Key) []identity.Handle {
 	return l.archive.Owners(key)
 }
 
-// latest returns an item as it is now, or nil. It forgets when that was observed, if the time was wrong.
+// latest returns an item as it is now, or nil. If it was observed in the future, the clock was
+// wrong, and the time is forgotten: it would hold back corrections until it came true.
 func (l *ledger) latest(h identity.Handle) *identity.Known {
 	if e := l.items[h]; e != nil {
 		return e.latest
@@ -69,7 +71,7 @@ func (l *ledger) latest(h identity.Handle) *identity.Known {
 	if known == nil {
 		return nil
 	}
-	if l.clock.wasAhead(known.ObservedAt) {
+	if known.ObservedAt.Ahead(l.clock) {
 		known.ObservedAt = wire.Time{}
 	}
 	l.items[h] = &entry{latest: known, stored: int(known.Latest().Rev-known.Rev) + 1, order: math.MinInt64}

@@ -1,7 +1,8 @@
 // Package mint turns items into unsigned records: it cleans them, asks package
 // identity which are known, and gives ids and revision numbers.
 //
-// Its output depends only on the archive and the input. It never writes to the site.
+// Its output depends only on the archive and the input, unless the archive has times that are still in the future.
+// It never writes to the site.
 package mint
 
 import (
@@ -30,6 +31,15 @@ type Minter struct {
 	// Explain prints a line for every item in place of the records.
 	Explain bool
 	Log     *diag.Log
+	// Now stands in for the clock in tests.
+	Now func() time.Time
+}
+
+func (m *Minter) now() time.Time {
+	if m.Now != nil {
+		return m.Now()
+	}
+	return time.Now()
 }
 
 // line is one line of output, waiting in a spool for its turn.
@@ -75,7 +85,7 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 		m.Log.Warnf("no items on standard input, so there is not even a heartbeat to print")
 		return nil
 	}
-	now := wire.Ceil(time.Now())
+	now := wire.Ceil(m.now())
 	text := newSpool()
 	defer text.Close()
 	all, err := useIndex(m, func(x *index.Index) (outcome, error) {
@@ -130,7 +140,7 @@ func (m *Minter) source(x *index.Index, items []*arrival, backlog bool, text *sp
 		l.size = int64(len(data)) + 1
 		o.lines, o.err = append(o.lines, l), cmp.Or(o.err, err)
 	}
-	records := decide(x, clockOf(x.Head().GeneratedAt, x.Head().Records), items)
+	records := decide(x, m.now(), items)
 	if !backlog {
 		records = latestOnly(x, records)
 	}

@@ -163,6 +163,7 @@ func TestCorrectionsAfterTheClockWasAhead(t *testing.T) {
 		site.Publish(poll(h, fmt.Sprintf("g|e/a|Score %d||0", h), "h|e/b|Tpyo||1"))
 	}
 	// The first run with the right time still finds a head from the future.
+	setClock(12)
 	corrected := poll(12, "g|e/a|Final score||0", "h|e/b|Typo||1")
 	check := func() {
 		t.Helper()
@@ -172,7 +173,7 @@ func TestCorrectionsAfterTheClockWasAhead(t *testing.T) {
 	}
 	check()
 
-	// Once the head is right, it does not matter how little the clock was ahead.
+	// It does not matter how little the clock was ahead.
 	setClock(year - 48)
 	site.Force = true
 	site.Add(0)
@@ -186,15 +187,11 @@ func TestCorrectionsAfterTheClockWasAhead(t *testing.T) {
 
 func TestAnOldPollIsNotTakenForAWrongClock(t *testing.T) {
 	const year = 365 * 24
-	for _, c := range []struct{ other, old string }{
-		{"x||Other", "h|e/a|One||0"},                      // the archive has had this state
-		{fmt.Sprint("x||Other||", year), "g|e/a|Once||0"}, // the feed has dates that are later
-	} {
-		site := sitetest.New(t, 5)
-		site.Publish(poll(1, "g|e/a|One||0") + poll(year, "g|e/a|Two||0", c.other))
-		if got := site.Mint(poll(2, c.old), false); got != heartbeat {
-			t.Errorf("%s made %s", c.old, got)
-		}
+	site := sitetest.New(t, 5)
+	site.Publish(poll(1, "g|e/a|One||0"))
+	site.Publish(poll(year, "g|e/a|Two||0"))
+	if got := site.Mint(poll(2, "g|e/a|Once||0"), false); got != heartbeat {
+		t.Errorf("an old poll made %s", got)
 	}
 }
 

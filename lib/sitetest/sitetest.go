@@ -94,7 +94,8 @@ func (s *Site) UseKey(kid string) {
 func (s *Site) Mint(items string, explain bool) string {
 	s.t.Helper()
 	var out strings.Builder
-	Check(s.t, (&mint.Minter{Site: s.Site, Cache: s.Cache, Explain: explain}).Run(strings.NewReader(items), &out))
+	m := &mint.Minter{Site: s.Site, Cache: s.Cache, Explain: explain, Now: s.Now}
+	Check(s.t, m.Run(strings.NewReader(items), &out))
 	return out.String()
 }
 

@@ -80,9 +80,6 @@ func HandleOf(id string) Handle { return Handle(hash(kinds, id)) }
 // Keys returns the keys that a revision other than a withdrawal adds to history.
 func Keys(r *wire.Record) [kinds]Key { return traitsOf(r).keys(ExactKey(r)) }
 
-// Recorded reports whether any revision has had a record's link, title and text.
-func Recorded(h History, r *wire.Record) bool { return len(h.Owners(Keys(r)[byContent])) > 0 }
-
 // ExactKey is the key to everything that a feed says about an item.
 func ExactKey(r *wire.Record) Key {
 	return hash(byAll, r.Source, r.GUID, r.Link, r.Title, r.Summary, seconds(r.PublishedAt))

@@ -101,9 +101,6 @@ func (x *Index) find(key uint64, enough int) []uint64 {
 	return values
 }
 
-// Head returns the head that the index was opened at.
-func (x *Index) Head() *site.Head { return x.opts.Head }
-
 // Owners returns the last items that had a key, latest first.
 func (x *Index) Owners(key identity.Key) []identity.Handle {
 	var owners []identity.Handle
