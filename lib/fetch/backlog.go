@@ -128,12 +128,15 @@ func (p *poll) lostBacklog(why string) {
 // if it is the last and they are the current ones.
 func (p *poll) unpublished(current []byte) iter.Seq2[unpublishedPoll, []byte] {
 	return func(yield func(unpublishedPoll, []byte) bool) {
-		backlog := p.believableBacklog()
+		backlog, currentSum := p.believableBacklog(), cache.Sum(current)
+		if p.brief {
+			currentSum = p.state.PageSum
+		}
 		for i, u := range backlog {
 			if u.Gap {
 				p.History.GapAt = u.ObservedAt
 			}
-			if i == len(backlog)-1 && u.Sum == cache.Sum(current) {
+			if i == len(backlog)-1 && u.Sum == currentSum {
 				yield(u, nil)
 				return
 			}

@@ -17,11 +17,14 @@ import (
 	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
+	"github.com/rsas-feed/rsas/lib/internal/summary"
 )
 
 const (
 	// smallFeed is the size of document that may be parsed beside any other.
 	smallFeed = 2 << 20
+	// maxBriefed is the size of items up to which a brief copy is made.
+	maxBriefed = 8 << 20
 	// maxOutput bounds the lines of one poll. A byte of a legacy charset can take three.
 	maxOutput = 3 * feed.MaxBytes
 )
@@ -34,6 +37,7 @@ type page struct {
 	marks    [][4]uint64 // once asked for
 
 	// These are known only if the document was fetched in this run.
+	brief     []byte // the same lines, by [summary.Brief], if they are wanted
 	url       *url.URL
 	older     string
 	wordPress bool
@@ -56,6 +60,10 @@ func outlinesOf(lines []byte) []outline {
 	}
 	return all
 }
+
+// wantsBrief reports whether nothing but minting will read the source's HTML. Lines with the summary in its
+// place then make the same records, and spare every later run the reading of it.
+func (p *poll) wantsBrief() bool { return p.publication != nil && len(p.source.Filters) == 0 }
 
 func (p *poll) readFile() (*client.Response, error) {
 	began := time.Now()
@@ -108,7 +116,7 @@ func (p *poll) encode(items []item.Content, into *page) error {
 	out := spool.New(2 * smallFeed)
 	defer out.Close()
 	out.Grow(int64(size + size/8))
-	var line bytes.Buffer
+	var line, brief bytes.Buffer
 	for i := range items {
 		c := &items[i]
 		p.source.Secrets.RedactItem(c)
@@ -122,6 +130,11 @@ func (p *poll) encode(items []item.Content, into *page) error {
 		if out.Size() > maxOutput {
 			return fmt.Errorf("its items come to more than the limit of %d MiB", maxOutput>>20)
 		}
+		if p.wantsBrief() && size <= maxBriefed {
+			if err := item.AppendLine(&brief, new(summary.Brief(c))); err != nil {
+				return err
+			}
+		}
 		o := outline{strings.Clone(string(c.GUID)), strings.Clone(c.Link), strings.Clone(c.Title), c.PublishedAt}
 		into.outlines = append(into.outlines, o)
 	}
@@ -132,6 +145,7 @@ func (p *poll) encode(items []item.Content, into *page) error {
 	if out.Size() > feed.MaxBytes/2 {
 		debug.FreeOSMemory()
 	}
+	into.brief = brief.Bytes()
 	var err error
 	into.lines, err = out.Take()
 	return err

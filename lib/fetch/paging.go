@@ -45,7 +45,7 @@ func (p *poll) closeGap(r *client.Response, newest *page, goal marks) *client.Re
 		p.fail(r, err)
 		return nil
 	}
-	newest.lines = nil
+	newest.lines, newest.brief = nil, nil
 	if r.URL != nil {
 		p.pager.asked = []string{links.RequestKey(r.URL)}
 	}

@@ -31,6 +31,8 @@ type poll struct {
 	pager    *pager // while a gap is being closed
 	// conditional is set if the latest request carried validators, and gap if one stays open.
 	conditional, gap bool
+	// brief is set if the current items are the brief copy of the newest page.
+	brief bool
 
 	report   item.Report
 	warnings []string
@@ -103,6 +105,12 @@ func (p *poll) cachedItems() (lines []byte, ok bool) {
 	st := &p.state
 	if st.ObservedAt.IsZero() {
 		return nil, false
+	}
+	if p.wantsBrief() && p.History.Known && p.History.Sum == st.PageSum && !p.History.Paged {
+		if brief, sum, ok := p.cache.Read(p.key + ".brief"); ok && sum == st.BriefSum {
+			p.brief = true
+			return brief, true
+		}
 	}
 	lines, sum, ok := p.cache.Read(p.key + ".items")
 	if !ok || sum != st.ItemsSum {
@@ -201,12 +209,17 @@ func (p *poll) succeed(r *client.Response, newest *page, lines []byte) {
 			return
 		}
 	}
-	st.ItemsSum, st.PageSum, st.PageSize = cache.Sum(lines), sum, len(newest.lines)
-	if !p.cache.Holds(p.key+".items", lines) {
-		p.cache.Replace(p.key+".items", lines)
+	if sum != st.PageSum {
+		st.BriefSum = 0
 	}
+	st.ItemsSum = p.cache.Replace(p.key+".items", lines)
+	st.PageSum, st.PageSize = sum, len(newest.lines)
 	if paged || !p.History.Known || sum != p.History.Sum {
 		p.accept(newest, lines)
+	}
+	if newest.brief != nil && !paged {
+		lines, p.brief = newest.brief, true
+		st.BriefSum = p.cache.Replace(p.key+".brief", lines)
 	}
 	p.finish(lines, nil)
 }

@@ -79,7 +79,7 @@ func TestUnpublishedPollsWait(t *testing.T) {
 	}
 	equal(t, "distinct times", len(slices.Compact(slices.Sorted(maps.Values(firstSeen)))), len(firstSeen))
 	equal(t, "the items once all is published", p.publish(time.Hour).titles(), "20 19")
-	equal(t, "files in the cache: state, items and ledger", len(sitetest.Files(t, p.Cache)), 3)
+	equal(t, "files in the cache: state, items, brief items and ledger", len(sitetest.Files(t, p.Cache)), 4)
 }
 
 func TestPollsWaitForABrokenFilter(t *testing.T) {
@@ -220,4 +220,26 @@ func TestAGapIsJudgedAgainstARestoredSite(t *testing.T) {
 	p.site.Force = true
 	p.publish(time.Hour)
 	equal(t, "records", len(p.records()), 17)
+}
+
+// TestBriefItemsMakeTheSameRecords uses every feed that the parser is tested on.
+func TestBriefItemsMakeTheSameRecords(t *testing.T) {
+	var paths []string
+	for name := range sitetest.Files(t, "../../cmd/testdata") {
+		if path, _ := filepath.Abs("../../cmd/testdata/" + name); strings.Contains(name, "/") {
+			paths = append(paths, path)
+		}
+	}
+	s := serve(t, reply(200, rss("<item><title>a</title><description>&lt;b>First&lt;/b></description></item>")))
+	p := newPublisher(t, append(paths, s.URL)...)
+	for range 2 { // asked, and then from the cache
+		brief, full := p.after(0), p.look(0)
+		equal(t, "the records", p.site.Mint(brief.stdout, false), p.site.Mint(full.stdout, false))
+		last := brief.items[len(brief.items)-1]
+		equal(t, "the summary and the HTML", last.Summary+last.SummaryHTML, "First")
+		equal(t, "the HTML of a look", full.items[len(full.items)-1].SummaryHTML, "<b>First</b>")
+		if len(brief.items) < 50 {
+			t.Errorf("only %d items", len(brief.items))
+		}
+	}
 }

@@ -52,6 +52,8 @@ type state struct {
 	ItemsSum uint32 `json:"items_sum"`
 	PageSum  uint32 `json:"page_sum"`
 	PageSize int    `json:"page_size"`
+	// BriefSum ties it to the brief copy of that page, if there is one.
+	BriefSum uint32 `json:"brief_sum,omitzero"`
 
 	// History is for the runs that are not for a publication.
 	History history `json:"history,omitzero"`

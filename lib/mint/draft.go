@@ -5,14 +5,12 @@ import (
 	"encoding/base32"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
-	"github.com/rsas-feed/rsas/lib/mint/internal/summary"
+	"github.com/rsas-feed/rsas/lib/internal/summary"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -35,37 +33,16 @@ func draft(it *item.Parsed, now time.Time) (wire.Record, error) {
 	}
 	r := wire.Record{
 		Source:      it.Source,
-		FeedURL:     opaque(it.FeedURL),
-		GUID:        opaque(string(it.GUID)),
+		FeedURL:     item.Opaque(it.FeedURL),
+		GUID:        item.Opaque(string(it.GUID)),
 		Link:        links.Clean(it.Link),
 		Title:       plaintext.Clean(it.Title, wire.MaxTitle),
-		Summary:     plaintext.Clean(it.Summary, wire.MaxSummary),
+		Summary:     summary.Of(&it.Content, it.HTML),
 		PublishedAt: wire.Floor(published),
 		ObservedAt:  wire.Ceil(now),
 	}
-	summarize := summary.Item{Title: r.Title, Link: r.Link, GUID: r.GUID}.From
-	if r.GUID == "" && r.Title == "" {
-		// Such an item is known by its text, and could get a new id with each better summary.
-		summarize = summary.HTML.Verbatim
-	}
-	if r.Summary == "" {
-		r.Summary = summarize(summary.Whole(it.SummaryHTML))
-	}
-	if r.Summary == "" {
-		r.Summary = summarize(it.HTML)
-	}
 	shrink(&r)
 	return r, nil
-}
-
-// opaque removes from an identifier only what cannot be shown.
-func opaque(s string) string {
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if r >= ' ' && r < 0x7f || !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
-			return r
-		}
-		return -1
-	}, s))
 }
 
 // shrink makes an oversized draft fit, so that one item never blocks a run. A

@@ -178,3 +178,13 @@ func CheckSource(id string) error {
 	}
 	return nil
 }
+
+// Opaque removes from an identifier only what cannot be shown.
+func Opaque(s string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if r >= ' ' && r < 0x7f || !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
+			return r
+		}
+		return -1
+	}, s))
+}

@@ -71,8 +71,8 @@ func (d *Dir) Read(name string) (data []byte, sum uint32, ok bool) {
 	return data[:end], sum, sum == Sum(data[:end])
 }
 
-// Holds reports whether a file is whole and has these contents, without taking as much memory again.
-func (d *Dir) Holds(name string, data []byte) bool {
+// holds reports whether a file is whole and has these contents, without taking as much memory again.
+func (d *Dir) holds(name string, data []byte, sum uint32) bool {
 	if d.path == "" {
 		return false
 	}
@@ -84,14 +84,18 @@ func (d *Dir) Holds(name string, data []byte) bool {
 	found := crc32.New(castagnoli)
 	_, _ = io.CopyN(found, f, int64(len(data))) // a short file has another sum
 	rest, _ := io.ReadAll(io.LimitReader(f, sumSize+1))
-	sum := Sum(data)
 	return found.Sum32()+1 == sum && bytes.Equal(rest, binary.BigEndian.AppendUint32(nil, sum))
 }
 
-// Replace makes a new file, so that each [Dir.Link] to the old one keeps its contents.
-func (d *Dir) Replace(name string, data []byte) {
-	d.Remove(name)
-	d.write(name, data)
+// Replace stores data and returns its [Sum]. It makes a new file if the old one
+// differs, so that each [Dir.Link] to that keeps its contents.
+func (d *Dir) Replace(name string, data []byte) uint32 {
+	sum := Sum(data)
+	if !d.holds(name, data, sum) {
+		d.Remove(name)
+		d.write(name, data)
+	}
+	return sum
 }
 
 // write overwrites in place. A reader that meets half a write sees a miss, and

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
-	"github.com/rsas-feed/rsas/lib/mint/internal/summary"
+	"github.com/rsas-feed/rsas/lib/internal/summary"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 	"github.com/rsas-feed/rsas/lib/wire"
 )

@@ -10,6 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -23,6 +25,33 @@ const (
 	// withCodes leaves room for a page builder's codes.
 	withCodes = 16 << 10
 )
+
+// Of returns an item's summary: its plain one, or else that of its description, or else that of its content.
+func Of(c *item.Content, content HTML) string {
+	if plain := plaintext.Clean(c.Summary, wire.MaxSummary); plain != "" {
+		return plain
+	}
+	it := Item{plaintext.Clean(c.Title, wire.MaxTitle), links.Clean(c.Link), item.Opaque(string(c.GUID))}
+	summarize := it.From
+	if it.GUID == "" && it.Title == "" {
+		// Such an item is known by its text, and could get a new id with each better summary.
+		summarize = HTML.Verbatim
+	}
+	if described := summarize(Whole(c.SummaryHTML)); described != "" {
+		return described
+	}
+	return summarize(content)
+}
+
+// Brief returns an item that makes the same record as c, with its summary in place of its HTML where it can.
+func Brief(c *item.Content) item.Content {
+	brief := *c
+	brief.Summary, brief.SummaryHTML, brief.ContentHTML = Of(c, Whole(c.ContentHTML)), "", ""
+	if brief.Empty() || Of(&brief, Whole("")) != brief.Summary {
+		return *c
+	}
+	return brief
+}
 
 // Item is what a summary is held against.
 type Item struct{ Title, Link, GUID string }
