@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/itchyny/go-yaml"
 
@@ -178,6 +179,7 @@ func TestGitHubPagesWorkflow(t *testing.T) {
 	g.sh("rm -r saved")
 
 	loser := run("Loser").until("Push", "")
+	time.Sleep(time.Second) // two polls of a feed in one second count as the same poll
 	g.start("elsewhere", "Winner", false, "k1.key").finish("")
 	loser.finish("rejected")
 	g.sh("rm -r saved; cp -R runner/.cache/fetch saved") // as if the loser had saved last
