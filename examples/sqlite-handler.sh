@@ -26,7 +26,8 @@ CREATE VIEW IF NOT EXISTS tags AS SELECT publication, source, value AS tag FROM 
 
 -- A withdrawal keeps its row, so that an older revision that arrives again changes nothing.
 INSERT INTO latest
-SELECT '$publication', line->>'id', line->>'rev', line->>'source', coalesce(line->>'published_at', line->>'observed_at'),
+SELECT '$publication', line->>'id', line->>'rev', line->>'source',
+	coalesce(line->>'published_at', line->>'observed_at'),
 	line->>'title', line->>'link', line->>'summary', coalesce(line->>'withdrawn', 0), line
 FROM batch WHERE line->>'rev' IS NOT NULL
 ON CONFLICT DO UPDATE SET (rev, at, title, link, summary, withdrawn, record) =
