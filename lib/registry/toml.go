@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -40,15 +41,29 @@ type table struct {
 	failed map[string]bool
 }
 
+// syntaxFault returns where and why decoding failed. The decoder names a character by its
+// first byte, which would hide a pasted curly quote or no-break space.
+func syntaxFault(data []byte, err error) (line int, cause string) {
+	cause = strings.TrimPrefix(err.Error(), "toml: ")
+	syntax, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return 1, cause
+	}
+	line, column := syntax.Position()
+	if lines := bytes.Split(data, []byte("\n")); line <= len(lines) && column <= len(lines[line-1]) {
+		if r, size := utf8.DecodeRune(lines[line-1][column-1:]); size > 1 {
+			cause = fmt.Sprintf("unexpected character %#U", r)
+		}
+	}
+	return line, cause
+}
+
 // parse returns nil if the file is not TOML.
 func (l *loader) parse(data []byte) (top *table, sources []*table) {
 	var document map[string]any
 	if err := toml.Unmarshal(data, &document); err != nil {
-		line := 1
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ = syntax.Position()
-		}
-		err = diag.Hint(errors.New(strings.Replace(err.Error(), "toml: ", "invalid TOML: ", 1)),
+		line, cause := syntaxFault(data, err)
+		err = diag.Hint(errors.New("invalid TOML: "+cause),
 			`strings need plain quotes, as in id = "blog", and each source starts with [[source]]`)
 		if bytes.Contains(data, []byte("<opml")) {
 			err = diag.Hint(ErrOPML, "convert it first")
