@@ -40,7 +40,7 @@ func drawFeed(r *rapid.T) feed {
 	changing := f.guids == "random" || f.guids == "position"
 	moving := f.dates == "build" || f.dates == "reply"
 	switch {
-	case f.posts < 3 && changing && (f.position != "" || f.dates == "reply"),
+	case f.posts < 3 && changing && (f.position != "" && f.dates != "stable" || f.dates == "reply"),
 		changing && f.dates == "reply" && f.position == "" && f.text == "About %s",
 		!f.links && f.guids != "stable" && f.position != "" && (moving || f.dates == "none" && f.position != "text"):
 		r.Skip()

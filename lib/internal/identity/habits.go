@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -56,27 +57,16 @@ func (p *pair) recognised() bool {
 	return p.unchanged || p.ownTitle() && p.title.agrees() && !nextIssue
 }
 
-// learnHabits lets every item vote by the first of its pairs that is recognised. Pairs are given best first.
+// learnHabits counts the votes of the poll's items. Pairs are given best first.
 func (p *poll) learnHabits(pairs []*pair) {
-	best := map[*polled]*pair{}
+	recognised := map[*polled][]*pair{}
 	for _, c := range pairs {
-		if best[c.now] == nil && c.recognised() {
-			best[c.now] = c
+		if c.recognised() {
+			recognised[c.now] = append(recognised[c.now], c)
 		}
 	}
 	for _, it := range p.items {
-		c := best[it]
-		if c != nil && c.then.ObservedAt.Sub(it.ObservedAt) == 0 { // made from this very poll: vote as before that
-			c = p.compare(it, &Known{Record: p.history.Previous(HandleOf(c.known.ID))})
-		}
-		if c != nil && c.recognised() {
-			it.votes = [habits]vote{voteOf[c.guid], voteOf[c.link], voteOf[c.date], kept}
-			if c.titleNumbers != 0 || c.textNumbers != 0 {
-				it.votes[ofNumbers] = changed
-			}
-		} else {
-			it.votes = [habits]vote{it.novelty(byGUID), it.novelty(byLink)}
-		}
+		it.votes = p.votesOf(it, recognised[it])
 		for h, v := range it.votes {
 			p.tally[h][v]++
 		}
@@ -85,6 +75,26 @@ func (p *poll) learnHabits(pairs []*pair) {
 		}
 	}
 	slices.SortFunc(p.held, func(a, b wire.Time) int { return a.Std().Compare(b.Std()) })
+}
+
+// votesOf takes each vote from the best pair that shows it: an archived copy that lacks a guid says nothing of guids.
+func (p *poll) votesOf(it *polled, recognised []*pair) (all [habits]vote) {
+	for _, c := range recognised {
+		if c.then.ObservedAt.Sub(it.ObservedAt) == 0 { // made from this very poll: vote as before that
+			c = p.compare(it, &Known{Record: p.history.Previous(HandleOf(c.known.ID))})
+		}
+		if !c.recognised() {
+			break
+		}
+		shown := [habits]vote{voteOf[c.guid], voteOf[c.link], voteOf[c.date], kept}
+		if c.titleNumbers != 0 || c.textNumbers != 0 {
+			shown[ofNumbers] = changed
+		}
+		for h := range all {
+			all[h] = cmp.Or(all[h], shown[h])
+		}
+	}
+	return cmp.Or(all, [habits]vote{it.novelty(byGUID), it.novelty(byLink)})
 }
 
 var voteOf = [unrelated + 1]vote{same: kept, alike: changed, differs: changed}

@@ -93,7 +93,8 @@ func (p *pair) newGUID() bool {
 
 // renumbered reports numbers that were replaced, other than a counter that moves while its item stays in place.
 func (p *pair) renumbered(n renumbering) bool {
-	inPlace := p.sameGUID() || !p.link.changed() && !p.newGUID()
+	successor := p.newGUID() && (p.feedKeeps(ofGUIDs) || !p.exactTime())
+	inPlace := p.sameGUID() || !p.link.changed() && !successor
 	return n != 0 && (!inPlace || n != count && (p.guid == differs || !p.feedChanges(ofNumbers)))
 }
 
