@@ -56,7 +56,7 @@ func (f feed) items(round int) (items []string) {
 		}[f.guids]
 		date := map[string]string{
 			"stable": fmt.Sprint(i), "build": fmt.Sprint(f.observed(round), ":01"),
-			"reply": fmt.Sprint(f.observed(round) - i - 1),
+			"reply": fmt.Sprint(f.observed(round)-i-1, ":", round), // never a whole number of hours apart, as zones are
 		}[f.dates]
 		link, title, text := "", subject, texts.Replace(strings.Replace(f.text, "%s", subject, 1))
 		if f.links {
@@ -143,9 +143,6 @@ func TestWithdrawalHoldsWhereTheIDWould(t *testing.T) {
 	edits := []string{"h", "new/a", "Another headline", "CHOIR", "9"}
 	sitetest.Property(t, 300, func(r *rapid.T) {
 		f := drawFeed(r)
-		if f.posts == 1 && f.dates == "reply" {
-			r.Skip() // a new text and a new date add up to the next occupant of a feed's only place
-		}
 		var kept, disowned mint.Archive
 		kept.Publish(t, f.poll(0))
 		id := disowned.Publish(t, f.poll(0))[0].ID

@@ -55,6 +55,9 @@ func (p *poll) compare(now *polled, known *Known) *pair {
 			c.closeness = 2
 		}
 	}
+	if now.precedes(known) {
+		c.closeness -= 3
+	}
 	return c
 }
 

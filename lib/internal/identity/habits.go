@@ -61,7 +61,7 @@ func (p *pair) recognised() bool {
 func (p *poll) learnHabits(pairs []*pair) {
 	recognised := map[*polled][]*pair{}
 	for _, c := range pairs {
-		if c.recognised() {
+		if c.recognised() && !c.now.precedes(c.known) {
 			recognised[c.now] = append(recognised[c.now], c)
 		}
 	}

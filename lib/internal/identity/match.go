@@ -99,12 +99,19 @@ func (p *poll) owners(it *polled, k kind) (owners []*Known) {
 	var polls []wire.Time
 	for _, h := range p.history.Owners(it.keys[k]) {
 		if known := p.history.Item(h); known != nil && known.Source == it.Source {
-			owners, polls = append(owners, known), append(polls, known.ObservedAt)
+			owners = append(owners, known)
+			if !it.precedes(known) {
+				polls = append(polls, known.ObservedAt)
+			}
 		}
 	}
-	it.owners[k], it.reused[k] = len(owners), len(slices.Compact(polls)) >= 3
+	it.owners[k], it.reused[k] = len(polls), len(slices.Compact(polls)) >= 3
 	return owners
 }
+
+// precedes reports an archived item that came after this poll. It shows nothing of the feed as it was, and is a match
+// only for want of another. So an old poll that is given again is judged as it was the first time.
+func (it *polled) precedes(known *Known) bool { return known.ObservedAt.Sub(it.ObservedAt) > 0 }
 
 // matchByScore weighs every pair twice: knowing nothing of the feed, to learn its habits, and then to decide.
 func (p *poll) matchByScore() {
@@ -121,7 +128,7 @@ func (p *poll) matchByScore() {
 	for _, c := range pairs {
 		m := c.now.match
 		// An old poll is not judged against what an item has become since.
-		accepted := c.score >= enough || c.known.Rev > 1 && c.known.ObservedAt.Sub(c.now.ObservedAt) > 0
+		accepted := c.score >= enough || c.known.Rev > 1 && c.now.precedes(c.known)
 		switch {
 		case m.Known != nil:
 		case accepted && !p.claimed[c.known.ID]:
