@@ -11,8 +11,9 @@ import (
 )
 
 var (
-	// A code is [name], [/name], [name=value] or [name key="value" …]. The last may be cut short.
-	code      = regexp.MustCompile(`\[(/?)([a-z][a-z0-9_-]*)((?:=| [\w-]+=)[^\[\]]*| ?/)?(?:\]|\[(?:…|\.\.\.)\]$|$)`)
+	// A code is [name], [/name], [name=value] or [name key="value" …]. One that ends the text may be cut short.
+	code = regexp.MustCompile(`\[(/?)([a-z][a-z0-9_-]*)((?:=| [\w-]+=)[^\[\]]*| ?/)?` +
+		`(?:\]|(?: ?\[(?:…|\.\.\.)\]|…|\.\.\.)?$)`)
 	quoted    = regexp.MustCompile(`=["'“”„«»″‘’′]`)
 	reference = regexp.MustCompile(`&#?\w+;`)
 )

@@ -41,6 +41,8 @@ func TestJunkGoes(t *testing.T) {
 			"It sails. <self>More</a><p><self>It's a new ferry</a> by <other>Jo</a> is from <home>Harbour</a></p>",
 			`It sails.<p>See <a href="https://n.example/f">It's a new ferry</a> on <a href="https://n.example">N</a>.`,
 			"[vc_row][vc_column width=&#8221;1/2&#8243;]It sails.[vc_button title=”Book” […]",
+			"[vc_row][vc_column_text]It sails.[/vc_column_text][/vc_col&#8230;",
+			"[vc_row][vc_column_text]It sails.[/vc_column_text][vc_sing [...]",
 			"[row][dropcap]I[/dropcap]t sails.[/row]",
 			`[caption id="a" align="left"]<img src=x>[/caption]It sails.[gallery ids="1,2"]`,
 			"[et_pb_section][et_pb_text]It sails.",
