@@ -1,9 +1,8 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/rsas-feed/rsas/cmd/internal/cli"
+	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/pack"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -33,10 +32,10 @@ func addHints(c *cli.Command, dir site.Dir) {
 
 // forcedHeartbeat returns a command that signs a fresh head for the same site, with the same key.
 func forcedHeartbeat(c *cli.Command) string {
-	command := "echo " + quote(wire.Heartbeat) + " | rsas-pack --force"
+	command := "echo " + diag.ShellWord(wire.Heartbeat) + " | rsas-pack --force"
 	for _, flag := range []string{"site", "key", "pin", "cache"} {
 		if c.Changed(flag) {
-			command += " --" + flag + " " + quote(c.Lookup(flag).Value.String())
+			command += " --" + flag + " " + diag.ShellWord(c.Lookup(flag).Value.String())
 		}
 	}
 	if c.Changed("sign-with") {
@@ -44,5 +43,3 @@ func forcedHeartbeat(c *cli.Command) string {
 	}
 	return command
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -62,6 +62,9 @@ func Inert(s string) string {
 	return b.String()
 }
 
+// ShellWord quotes text for a command that a person is to paste into a POSIX shell.
+func ShellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
 // Count writes a number with its noun: "1 record", "2 records".
 func Count[N int | int64](n N, noun string) string {
 	if n != 1 {

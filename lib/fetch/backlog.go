@@ -128,15 +128,12 @@ func (p *poll) lostBacklog(why string) {
 // if it is the last and they are the current ones.
 func (p *poll) unpublished(current []byte) iter.Seq2[unpublishedPoll, []byte] {
 	return func(yield func(unpublishedPoll, []byte) bool) {
-		backlog, currentSum := p.believableBacklog(), cache.Sum(current)
-		if p.brief {
-			currentSum = p.state.PageSum
-		}
+		backlog := p.believableBacklog()
 		for i, u := range backlog {
 			if u.Gap {
 				p.History.GapAt = u.ObservedAt
 			}
-			if i == len(backlog)-1 && u.Sum == currentSum {
+			if i == len(backlog)-1 && u.Sum == p.sumOf(current) {
 				yield(u, nil)
 				return
 			}
@@ -148,6 +145,14 @@ func (p *poll) unpublished(current []byte) iter.Seq2[unpublishedPoll, []byte] {
 			}
 		}
 	}
+}
+
+// sumOf returns the checksum of the current lines, or of the page that they are the brief copy of.
+func (p *poll) sumOf(current []byte) uint32 {
+	if p.brief {
+		return p.state.PageSum
+	}
+	return cache.Sum(current)
 }
 
 // believableBacklog returns the backlog with its times in order, after the

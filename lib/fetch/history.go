@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -32,18 +33,10 @@ type history struct {
 	Tries     int       `json:"tries,omitzero"`
 }
 
-// limit returns the most items that a poll may have, and false if there is no limit.
-func (h *history) limit(maxItems int) (int, bool) {
-	if maxItems > 0 {
-		return maxItems, h.Known
-	}
-	return max(floodItems, floodFactor*h.Most), h.Known
-}
-
 // checkFlood refuses a poll that is too large to be signed unseen.
 func (h *history) checkFlood(items, maxItems int) error {
-	limit, limited := h.limit(maxItems)
-	if !limited || items <= limit {
+	limit := cmp.Or(maxItems, max(floodItems, floodFactor*h.Most))
+	if !h.Known || items <= limit {
 		return nil
 	}
 	reason := fmt.Sprintf("has never had more than %d", h.Most)

@@ -11,6 +11,7 @@ import (
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/filter"
 	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/internal/ndjson"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -105,21 +106,21 @@ func (p *poll) add(origin item.Origin, lines []byte) (kept []byte, dropped int, 
 	if err == nil && len(p.source.Filters) > 0 {
 		kept, dropped, err = filter.Apply(p.source.Filters, encoded, lines, p.jqTime)
 	}
+	if err != nil {
+		return nil, 0, err
+	}
 	// A large feed waits in pieces, so that printing it takes little memory.
-	for rest := kept; err == nil && len(rest) > 0; {
-		_, after, _ := bytes.Cut(rest[min(smallFeed, len(rest)):], []byte("\n"))
-		piece := rest[:len(rest)-len(after)]
+	for piece := range ndjson.Pieces(kept, smallFeed) {
 		if len(piece) < len(kept) {
 			piece = bytes.Clone(piece) // or it would keep all the others alive
 		}
-		b := batch{origin: encoded}
-		b.lines, err = p.buffers.put(piece)
-		if err == nil {
-			p.output = append(p.output, b)
+		waiting, err := p.buffers.put(piece)
+		if err != nil {
+			return nil, 0, err
 		}
-		rest = after
+		p.output = append(p.output, batch{encoded, waiting})
 	}
-	return kept, dropped, err
+	return kept, dropped, nil
 }
 
 // newestDate returns the latest of the items' dates that is not in the future.

@@ -239,7 +239,7 @@ func (p *poll) markSuccess(r *client.Response) {
 		st.MaxAgeSeconds = int64(maxAge(r.Header) / time.Second)
 	}
 	if r.MovedTo != nil {
-		st.MovedTo = diag.Inert(p.source.Secrets.RedactURL(r.MovedTo.String()))
+		st.MovedTo = diag.Inert(p.source.Secrets.Redact(r.MovedTo.String()))
 		p.warn("moved permanently (HTTP %d) to %s; change its url in the registry and keep its id",
 			r.MovedBy, st.MovedTo)
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -89,7 +88,7 @@ func (m *Minter) Withdraw(ids []string, out io.Writer) error {
 		seen[id] = true
 		return repeated
 	})
-	now := wire.Ceil(time.Now())
+	now := wire.Ceil(m.now())
 	parts, err := useIndex(m, func(x *index.Index) ([]*withdrawals, error) {
 		work := func(ids []string) *withdrawals { return withdraw(x, ids, now) }
 		return slices.Collect(ordered.Map(slices.Chunk(ids, 1000), runtime.GOMAXPROCS(0), work)), nil

@@ -51,7 +51,7 @@ func (p *Publisher) appendedSince(start archiveEnd, head *site.Head, last *site.
 	}
 	from := start.position()
 	route := site.Route{Store: p.Site, Head: head, From: site.Anywhere(start.page), Last: last.Number}
-	err := site.WalkUnverified(route, skipWork, func(page *site.Page, _ struct{}) error {
+	err := site.WalkUnverified(route, site.NoWork, func(page *site.Page, _ struct{}) error {
 		for _, r := range page.Cut(from, page.End()).Records {
 			found.add(&r)
 		}
@@ -59,8 +59,6 @@ func (p *Publisher) appendedSince(start archiveEnd, head *site.Head, last *site.
 	})
 	return found, err
 }
-
-func skipWork(*site.Page) (struct{}, error) { return struct{}{}, nil }
 
 // lookalikes is a set of hashed traits.
 type lookalikes map[uint64]struct{}

@@ -94,7 +94,7 @@ func (p *Publisher) audit(head *site.Head) error {
 	if err == nil {
 		last = max(last, head.LastPage)
 		route := site.Route{Store: p.Site, Head: head, Last: last, Ring: head.Ring(pins), Audit: true}
-		err = site.Walk(route, skipWork, func(page *site.Page, _ struct{}) error {
+		err = site.Walk(route, site.NoWork, func(page *site.Page, _ struct{}) error {
 			p.Log.Progress("auditing record", page.End(), head.Count())
 			return nil
 		})

@@ -62,6 +62,9 @@ func Walk[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) erro
 	return walk(r, signedBy(r.Ring), work, visit)
 }
 
+// NoWork is the work of a walk that only visits.
+func NoWork(*Page) (struct{}, error) { return struct{}{}, nil }
+
 // WalkUnverified is [Walk] for one's own site: it checks no signature.
 func WalkUnverified[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) error) error {
 	r.Audit = false

@@ -143,7 +143,7 @@ func Audit(dir site.Dir, pins ...keys.Public) (string, error) {
 	}
 	var all strings.Builder
 	route := site.Route{Store: dir, Head: head, Last: head.LastPage, Ring: head.Ring(ring), Audit: true}
-	err = site.Walk(route, func(*site.Page) (bool, error) { return true, nil }, func(p *site.Page, _ bool) error {
+	err = site.Walk(route, site.NoWork, func(p *site.Page, _ struct{}) error {
 		for _, r := range p.Cut(0, head.Count()).Records {
 			all.WriteString(string(r.Bytes) + "\n")
 		}

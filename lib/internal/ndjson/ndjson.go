@@ -37,6 +37,19 @@ type Line struct {
 // Wrap adds the line's number to err.
 func (l Line) Wrap(err error) error { return fmt.Errorf("line %d: %w", l.Number, err) }
 
+// Pieces cuts text into parts of whole lines. Each ends with the line that takes it past size.
+func Pieces(text []byte, size int) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for rest := text; len(rest) > 0; {
+			_, after, _ := bytes.Cut(rest[min(size, len(rest)):], []byte("\n"))
+			if !yield(rest[:len(rest)-len(after)]) {
+				return
+			}
+			rest = after
+		}
+	}
+}
+
 // Texts returns the text of each line.
 func Texts(lines []Line) [][]byte {
 	texts := make([][]byte, len(lines))

@@ -38,15 +38,12 @@ func (s *Set) Redact(text string) string {
 	return b.String() + text[at:]
 }
 
-// RedactURL redacts a link.
-func (s *Set) RedactURL(link string) string { return s.Redact(link) }
-
 // RedactItem redacts every member of an item but its date.
 func (s *Set) RedactItem(c *item.Content) {
 	if s.Empty() {
 		return
 	}
-	c.Link = s.RedactURL(c.Link)
+	c.Link = s.Redact(c.Link)
 	for _, text := range []*string{(*string)(&c.GUID), &c.Title, &c.Summary} {
 		*text = s.redactVisible(*text, strings.Clone)
 	}

@@ -63,14 +63,14 @@ func renderLanding(head *wire.Head, key keys.Public, discovery *wire.Discovery, 
 		LastPage:    wire.PageName(head.LastPage),
 		Key:         key,
 		FormerKeys:  head.FormerKeys,
-		Pin:         shellQuote(key.String()),
+		Pin:         diag.ShellWord(key.String()),
 		State:       stateName(slices.Concat(head.FormerKeys, []keys.Public{key})[0]),
 		Location:    "URL",
 		Latest:      latest(head, sources),
 		Sources:     newSourceTable(sources),
 	}
 	if root, err := wire.SiteRoot(discovery.URL); err == nil {
-		l.Root, l.Location = root, shellQuote(root)
+		l.Root, l.Location = root, diag.ShellWord(root)
 	}
 	page, err := template.New("").Parse(source)
 	if err != nil {
@@ -80,8 +80,6 @@ func renderLanding(head *wire.Head, key keys.Public, discovery *wire.Discovery, 
 	err = page.Execute(&out, l)
 	return out.Bytes(), err
 }
-
-func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // stateName differs between publications, since they cannot share a consumer's state.
 func stateName(firstKey keys.Public) string {

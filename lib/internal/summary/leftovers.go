@@ -74,7 +74,7 @@ func hasLeftoverReferences(l *plaintext.Layout) bool {
 	shown := slices.ContainsFunc([][2]string{{"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}}, func(pair [2]string) bool {
 		return strings.Contains(l.Text, pair[0]) && standsAlone(rest, pair[1])
 	})
-	return joined && !shown || alone && !shown && !l.HasTags
+	return !shown && (joined || alone && !l.HasTags)
 }
 
 func standsAlone(text, symbol string) bool {

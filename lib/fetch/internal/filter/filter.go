@@ -11,6 +11,7 @@ import (
 
 	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
 	"github.com/rsas-feed/rsas/lib/internal/jq"
+	"github.com/rsas-feed/rsas/lib/internal/ndjson"
 )
 
 // requestSize is about how much of a feed a worker holds at once.
@@ -58,9 +59,8 @@ func Apply(
 	defer func() { workers <- w }()
 	var parts [][]byte
 	unchanged := true
-	for rest := items; len(rest) > 0; {
-		_, after, _ := bytes.Cut(rest[min(requestSize, len(rest)):], []byte("\n"))
-		ask.Items, rest = rest[:len(rest)-len(after)], after
+	for piece := range ndjson.Pieces(items, requestSize) {
+		ask.Items = piece
 		answer, err := w.call(&ask, allowed)
 		if err != nil {
 			return nil, 0, err

@@ -108,7 +108,7 @@ func (r *run) planPages(ctx context.Context, s *survey, first int64) error {
 	route := site.Route{
 		Store: r.Site, Head: r.head, From: site.Anywhere(first), Last: r.head.LastPage, Ring: r.ring, Audit: true,
 	}
-	err = site.Walk(route, func(*site.Page) (bool, error) { return true, nil }, func(ours *site.Page, _ bool) error {
+	err = site.Walk(route, site.NoWork, func(ours *site.Page, _ struct{}) error {
 		r.Log.Progress("checking page", ours.Number, r.head.LastPage)
 		r.pagesRead++
 		if s.head != nil {
