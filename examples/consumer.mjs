@@ -1,4 +1,4 @@
-// A complete RSAS 0.1 consumer for Node 20, with no packages. V1 to V25 are the rules of spec/RSAS-0.1.md.
+// A complete RSAS 0.1 consumer for Node.js 26, with no packages. V1 to V25 are the rules of spec/RSAS-0.1.md.
 //   [MAX_AGE=seconds] node consumer.mjs PIN_FILE SITE [STATE_FILE]
 // Prints the records of SITE (a directory or URL), oldest first; with STATE_FILE, only those not printed before.
 // Exits 0 verified, 1 invalid, 3 stale, 4 temporary failure, 5 history rewritten. A run that prints records and moves

@@ -43,12 +43,12 @@ jobs:
     timeout-minutes: 55
     environment: github-pages
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
 
       # Not go-version-file, which would install the release in go.mod without its patches.
-      - uses: actions/setup-go@v6
+      - uses: actions/setup-go@v7
         with:
-          go-version: 1.26.x
+          go-version: 1.27.x
           check-latest: true
 
       - name: Build
@@ -56,7 +56,7 @@ jobs:
 
       # Only what rsas-fetch remembers. The site never comes from a cache, because an old copy
       # would fork history. A pull request's workflow can read this cache, and so the feeds' full text.
-      - uses: actions/cache/restore@v5
+      - uses: actions/cache/restore@v6
         with:
           path: .cache/fetch
           key: rsas-fetch-${{ github.run_id }}-${{ github.run_attempt }}
@@ -99,7 +99,7 @@ jobs:
           bin/rsas-sign --public > site.pub
 
       # After a failure too: the cache then holds polls that the next run must publish.
-      - uses: actions/cache/save@v5
+      - uses: actions/cache/save@v6
         if: always()
         with:
           path: .cache/fetch

@@ -2,6 +2,8 @@ package spec_test
 
 import (
 	"encoding/hex"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"flag"
 	"maps"
 	"math"
@@ -11,9 +13,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/sitetest"

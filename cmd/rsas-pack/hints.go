@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/rsas-feed/rsas/cmd/internal/cli"
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/pack"
@@ -32,14 +34,15 @@ func addHints(c *cli.Command, dir site.Dir) {
 
 // forcedHeartbeat returns a command that signs a fresh head for the same site, with the same key.
 func forcedHeartbeat(c *cli.Command) string {
-	command := "echo " + diag.ShellWord(wire.Heartbeat) + " | rsas-pack --force"
+	var command strings.Builder
+	command.WriteString("echo " + diag.ShellWord(wire.Heartbeat) + " | rsas-pack --force")
 	for _, flag := range []string{"site", "key", "pin", "cache"} {
 		if c.Changed(flag) {
-			command += " --" + flag + " " + diag.ShellWord(c.Lookup(flag).Value.String())
+			command.WriteString(" --" + flag + " " + diag.ShellWord(c.Lookup(flag).Value.String()))
 		}
 	}
 	if c.Changed("sign-with") {
-		command += " --sign-with COMMAND" // which may hold a secret
+		command.WriteString(" --sign-with COMMAND") // which may hold a secret
 	}
-	return command
+	return command.String()
 }

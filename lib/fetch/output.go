@@ -4,9 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/json/v2"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/filter"

@@ -2,11 +2,10 @@ package fetch
 
 import (
 	"bufio"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/wire"

@@ -3,6 +3,7 @@ package mint_test
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/v2"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -12,8 +13,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/fetch"
 	"github.com/rsas-feed/rsas/lib/internal/item"

@@ -127,7 +127,7 @@ func (given *input) load(source string, now wire.Time) ([]*arrival, error) {
 			return nil, err
 		}
 		for d := (decoder{data}); len(d.rest) > 0; {
-			a := &arrival{line: d.number(), Record: wire.Record{Source: source}}
+			a := &arrival{line: d.number(), Source: source}
 			a.PublishedAt, a.ObservedAt = d.time(), d.time()
 			for _, s := range texts(&a.Record) {
 				*s = d.text()

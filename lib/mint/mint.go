@@ -8,13 +8,12 @@ package mint
 import (
 	"bufio"
 	"cmp"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"runtime"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/index"

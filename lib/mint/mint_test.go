@@ -1,13 +1,12 @@
 package mint_test
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/mint"
@@ -28,8 +27,8 @@ func poll(observed int, items ...string) string {
 	for _, text := range items {
 		f := strings.Split(text+"||||", "|")
 		it := item.Item{
-			Origin:  item.Origin{Source: "s", ObservedAt: hour(observed)},
-			Content: item.Content{GUID: item.Scalar(f[0]), Title: f[2], Summary: f[3]},
+			Source: "s", ObservedAt: hour(observed),
+			GUID: item.Scalar(f[0]), Title: f[2], Summary: f[3],
 		}
 		if f[1] != "" {
 			it.Link = "https://" + f[1]

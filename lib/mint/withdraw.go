@@ -2,13 +2,12 @@ package mint
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"runtime"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/identity"

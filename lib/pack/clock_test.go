@@ -1,6 +1,7 @@
 package pack_test
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"path/filepath"
 	"reflect"
@@ -8,8 +9,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/pack"
 	"github.com/rsas-feed/rsas/lib/site"

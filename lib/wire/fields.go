@@ -2,11 +2,10 @@ package wire
 
 import (
 	"encoding"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"strconv"
-
-	"github.com/go-json-experiment/json"
 )
 
 // fields reads the members of one document and remembers the first fault.

@@ -2,13 +2,12 @@ package wire
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxDepth is the limit on JSON nesting. A record inside a page or head counts

@@ -1,10 +1,9 @@
 package wire
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/rsas-feed/rsas/lib/internal/links"
 )

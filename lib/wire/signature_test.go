@@ -3,6 +3,8 @@ package wire_test
 import (
 	"bytes"
 	"crypto/ed25519"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"math"
@@ -12,8 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gowebpki/jcs"
 	"pgregory.net/rapid"
 

@@ -2,14 +2,13 @@ package item
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/internal/ndjson"

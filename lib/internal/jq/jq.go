@@ -4,10 +4,10 @@ package jq
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 
-	"github.com/go-json-experiment/json"
 	"github.com/itchyny/gojq"
 )
 

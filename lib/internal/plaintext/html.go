@@ -51,7 +51,7 @@ const reach = 64
 // FromHTML returns the visible text of an HTML fragment in at most limit code
 // points. It reads no further than it must.
 func FromHTML(fragment string, limit int) string {
-	r := reader{writer: writer{limit: limit}}
+	r := reader{limit: limit}
 	r.read(fragment)
 	return r.String()
 }

@@ -37,7 +37,7 @@ type Span struct {
 // Read returns the layout of about the first limit code points of an HTML fragment.
 func Read(fragment string, limit int) Layout {
 	var l Layout
-	r := reader{writer: writer{limit: limit}, layout: &l}
+	r := reader{limit: limit, layout: &l}
 	r.read(fragment)
 	l.Text, l.More, l.unusual = string(r.text), r.full(), r.unusual
 	l.Links, l.Code = appendSpan(l.Links, l.link, len(l.Text)), appendSpan(l.Code, l.code, len(l.Text))

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -23,10 +24,8 @@ const usualPairs = "bb bl br bs cc ch ck cl cr cs ct dc dd dg dl dr ds ff fl fr 
 
 // looksRandom reports whether text seems to be, or to hold, something that a machine made up.
 func looksRandom(text string) bool {
-	for _, run := range alphanumerics.FindAllString(text, -1) {
-		if randomRun(run) {
-			return true
-		}
+	if slices.ContainsFunc(alphanumerics.FindAllString(text, -1), randomRun) {
+		return true
 	}
 	size, digits := count(text, isAlphanumeric), count(text, unicode.IsDigit)
 	return size >= 8 && digits > 0 && digits < size && size < 3*len(humps.FindAllString(text, -1))

@@ -83,8 +83,8 @@ func TestRedact(t *testing.T) {
 		s := sent(t, test[0], test[1])
 		for _, marked := range test[2:] {
 			text, want := strings.NewReplacer("«", "", "»", "").Replace(marked), marked
-			if start := strings.Index(marked, "«"); start >= 0 {
-				want = marked[:start] + "${V}" + marked[strings.Index(marked, "»")+len("»"):]
+			if before, _, ok := strings.Cut(marked, "«"); ok {
+				want = before + "${V}" + marked[strings.Index(marked, "»")+len("»"):]
 			}
 			if got := s.Redact(text); got != want {
 				t.Errorf("%s with %s: got %s, want %s", test[0], test[1], got, want)

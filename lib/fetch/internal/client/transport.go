@@ -37,7 +37,7 @@ func newTransports(o Options) map[route]*http.Transport {
 	lookups := semaphore.NewWeighted(maxLookups)
 	all := map[route]*http.Transport{}
 	for _, r := range []route{{false, false}, {false, true}, {true, false}, {true, true}} {
-		d := &dialer{Dialer: net.Dialer{Timeout: o.Timeout}, lookups: lookups}
+		d := &dialer{Timeout: o.Timeout, lookups: lookups}
 		if !r.private {
 			d.Control = refusePrivate
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/gob"
+	"encoding/json/v2"
 	"fmt"
 	"os"
 	"reflect"
@@ -11,7 +12,6 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/itchyny/gojq"
 
 	"github.com/rsas-feed/rsas/lib/diag"
