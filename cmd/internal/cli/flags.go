@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"time"
@@ -28,6 +29,22 @@ func (c *Command) CacheFlag() func() string {
 		}
 		return filepath.Join(dir, "rsas")
 	}
+}
+
+// StateDir returns where the publications' folders are, or "" on a machine that
+// has no place for them. It needs [Command.CacheFlag], and is called after parsing.
+func (c *Command) StateDir() string {
+	if dir := cmp.Or(c.Lookup("cache").Value.String(), c.Getenv("RSAS_CACHE")); dir != "" {
+		return dir
+	}
+	if dir := c.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "rsas")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".local", "state", "rsas")
 }
 
 // SiteFlag adds --site. Call the result after parsing.
