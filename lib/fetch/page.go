@@ -92,7 +92,7 @@ func (p *poll) parse(r *client.Response) (*page, error) {
 		return nil, err
 	}
 	start := bytes.Clone(data[:min(len(data), 2<<10)])
-	document, err := feed.Parse(data, r.Header.Get("Content-Type"), r.URL)
+	document, err := feed.Parse(data, r.Header.Get("Content-Type"), "", r.URL)
 	switch {
 	case errors.Is(err, feed.ErrHTML) && client.IsChallenge(r.Header, start):
 		return nil, fmt.Errorf("%w: %w", err, client.ErrChallenge)

@@ -44,7 +44,9 @@ type Content struct {
 	SummaryHTML string `json:"summary_html,omitzero"`
 	ContentHTML string `json:"content_html,omitzero"`
 	PublishedAt string `json:"published_at,omitzero"`
-	// Categories and Authors are for filters, and are not published.
+	// The rest is for filters, and is not published. Enclosure and Comments are absolute links.
+	Enclosure  string   `json:"enclosure,omitzero"`
+	Comments   string   `json:"comments,omitzero"`
 	Categories []string `json:"categories,omitempty"`
 	Authors    []string `json:"authors,omitempty"`
 }
@@ -57,7 +59,7 @@ func (c *Content) Empty() bool {
 // Size returns about how many bytes the item holds.
 func (c *Content) Size() int {
 	n := len(c.GUID) + len(c.Link) + len(c.Title) + len(c.Summary) + len(c.SummaryHTML) + len(c.ContentHTML) +
-		len(c.PublishedAt)
+		len(c.PublishedAt) + len(c.Enclosure) + len(c.Comments)
 	for _, names := range [][]string{c.Categories, c.Authors} {
 		for _, name := range names {
 			n += len(name) + len(`"",`)

@@ -49,7 +49,9 @@ func (c *Content) fits() bool {
 	if size*mostEscaped <= lineRoom || size > lineRoom {
 		return size <= lineRoom
 	}
-	texts := []string{string(c.GUID), c.Link, c.Title, c.Summary, c.SummaryHTML, c.ContentHTML, c.PublishedAt}
+	texts := []string{
+		string(c.GUID), c.Link, c.Title, c.Summary, c.SummaryHTML, c.ContentHTML, c.PublishedAt, c.Enclosure, c.Comments,
+	}
 	for _, text := range slices.Concat(texts, c.Categories, c.Authors) {
 		for at, r := range text {
 			switch {
@@ -65,8 +67,10 @@ func (c *Content) fits() bool {
 
 func (c *Content) shorten() {
 	cut := func(s string, size int) string { return strings.ToValidUTF8(s[:min(len(s), size)], "") }
-	if len(c.Link) > links.MaxLength { // a part of one would be wrong
-		c.Link = ""
+	for _, link := range []*string{&c.Link, &c.Enclosure, &c.Comments} {
+		if len(*link) > links.MaxLength { // a part of one would be wrong
+			*link = ""
+		}
 	}
 	for _, s := range []*string{(*string)(&c.GUID), &c.Title, &c.Summary, &c.SummaryHTML, &c.ContentHTML} {
 		*s = cut(*s, MaxField)

@@ -53,7 +53,7 @@ func BenchmarkParse(b *testing.B) {
 			for b.Loop() {
 				data.Reset()
 				data.WriteString(c[1])
-				_, err := feed.Parse(data.Bytes(), c[2], location)
+				_, err := feed.Parse(data.Bytes(), c[2], "", location)
 				sitetest.Check(b, err)
 			}
 		})

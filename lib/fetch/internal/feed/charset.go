@@ -25,13 +25,18 @@ var (
 // Decode returns a document as UTF-8. Its charset is the declared one: by the
 // byte order mark, else the content type, else the XML declaration, else UTF-8.
 // Bytes that contradict it are an error.
-func Decode(data []byte, contentType string) ([]byte, error) {
+func Decode(data []byte, contentType string) ([]byte, error) { return decode(data, contentType, "") }
+
+func decode(data []byte, contentType, stated string) ([]byte, error) {
 	label, by := "utf-8", "the default"
 	if m := declaredCharset.FindSubmatch(data[:min(len(data), 4096)]); m != nil && m[1] != nil {
 		label, by = string(m[1]), "its XML declaration"
 	}
 	if m := headerCharset.FindStringSubmatch(contentType); m != nil {
 		label, by = m[1], "its Content-Type header"
+	}
+	if stated != "" {
+		label, by = stated, "the source's charset key"
 	}
 	if _, name, marked := charset.DetermineEncoding(data[:min(len(data), 3)], ""); marked {
 		label, by = name, "its byte order mark"

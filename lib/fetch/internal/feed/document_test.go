@@ -28,7 +28,7 @@ func jsonWith(members string) string {
 
 func mustParse(t *testing.T, document string) feed.Document {
 	t.Helper()
-	d, err := feed.Parse([]byte(document), "", location)
+	d, err := feed.Parse([]byte(document), "", "", location)
 	if err != nil {
 		t.Fatalf("%.300s: %v", document, err)
 	}
@@ -113,7 +113,7 @@ func TestNamesAreBounded(t *testing.T) {
 	for i := range 2 * item.MaxNames {
 		fmt.Fprintf(&b, "<category>%d%s</category><d:subject>%[1]d</d:subject>", i, strings.Repeat("x", 2*item.MaxName))
 	}
-	d, err := feed.Parse([]byte(channel("<item>"+b.String()+"</item>")), "", nil)
+	d, err := feed.Parse([]byte(channel("<item>"+b.String()+"</item>")), "", "", nil)
 	sitetest.Check(t, err)
 	if all := d.Items[0].Categories; len(all) != item.MaxNames || len([]rune(all[0])) != item.MaxName {
 		t.Errorf("%d categories, the first of %d bytes", len(all), len(all[0]))

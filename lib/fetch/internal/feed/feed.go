@@ -10,13 +10,16 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/rsas-feed/rsas/lib/internal/item"
 )
 
 // Version changes whenever the same document would give other items, so that
-// cached items are dropped.
-const Version = 2
+// cached items are dropped. Newer Unicode tables are such a change.
+const Version = "3/" + unicode.Version + "/" + norm.Version
 
 // Limits on one document.
 const (
@@ -32,28 +35,32 @@ var errTooMany = fmt.Errorf("the feed has more items than the limit of %d", MaxI
 
 // Document is one page of a feed.
 type Document struct {
+	// Title is the feed's own, as plain text.
+	Title string
 	// Items are in the document's order.
 	Items []item.Content
 	// Older is the absolute address of the page with the items before these, if the document names one.
 	Older string
+	// Archived is set if Older is an archive page of RFC 5005, which may repeat the items of this one.
+	Archived bool
 	// WordPress is set if that is the generator, which serves older items at ?paged=N.
 	WordPress bool
 }
 
-// Parse reads a document. The content type may be empty.
+// Parse reads a document. The content type may be empty, and so may the charset, which is the curator's word.
 // The location, where the document was fetched, is nil for a local file.
 // Parse may overwrite data.
-func Parse(data []byte, contentType string, location *url.URL) (d Document, err error) {
+func Parse(data []byte, contentType, charset string, location *url.URL) (d Document, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // it must fail only this source
 			d, err = Document{}, fmt.Errorf("the parser crashed on this document: %v", cause)
 		}
 	}()
-	if isJSON(data) { // which is UTF-8, whatever the header says
+	if charset == "" && isJSON(data) { // which is UTF-8, whatever the header says
 		return parseJSON(trimStart(data), location)
 	}
 	size := len(data)
-	text, err := Decode(data, contentType)
+	text, err := decode(data, contentType, charset)
 	switch {
 	case err != nil:
 		return Document{}, err

@@ -226,6 +226,6 @@ func FuzzParse(f *testing.F) {
 }
 
 func parse(data []byte, contentType string, location *url.URL) ([]item.Content, error) {
-	d, err := feed.Parse(data, contentType, location)
+	d, err := feed.Parse(data, contentType, "", location)
 	return d.Items, err
 }

@@ -20,6 +20,7 @@ import (
 // such as an author given as a string, would fail the feed.
 type jsonFeed struct {
 	Version     member    `json:"version"`
+	Title       member    `json:"title"`
 	HomePageURL member    `json:"home_page_url"`
 	FeedURL     member    `json:"feed_url"`
 	NextURL     member    `json:"next_url"`
@@ -108,6 +109,7 @@ func parseJSON(data []byte, location *url.URL) (Document, error) {
 		s.base = s.home
 	}
 	d := Document{Items: make([]item.Content, 0, len(feed.Items)), Older: address(ref(feed.NextURL))}
+	d.Title = value{text: r.optional(feed.Title), format: plain}.title()
 	authors := r.names(feed.Authors, feed.Author)
 	for _, it := range feed.Items {
 		if it == nil {
@@ -140,9 +142,8 @@ func (r *jsonReader) item(it *jsonItem, s *site) item.Content {
 	if c.Link == "" {
 		c.Link = resolve(r.text("external_url", it.ExternalURL))
 	}
-	if c.Link == "" {
-		r.each(it.Attachments, "url", func(ref string) { c.Link = cmp.Or(c.Link, resolve(ref)) })
-	}
+	r.each(it.Attachments, "url", func(ref string) { c.Enclosure = cmp.Or(c.Enclosure, resolve(ref)) })
+	c.Link = cmp.Or(c.Link, c.Enclosure)
 	content := value{text: r.text("content_html", it.ContentHTML), format: markup}
 	if content.text == "" {
 		content = value{text: r.text("content_text", it.ContentText), format: plain}

@@ -25,10 +25,10 @@ type meaning struct {
 	// These are what podcast and video feeds give in place of a title or description.
 	mediaTitle, mediaSummary []source
 
-	published, updated           []string
-	pages, attached              []string
-	permalink, id                string
-	categories, authors, credits []string
+	published, updated                 []string
+	pages, enclosures, media, comments []string
+	permalink, id                      string
+	categories, authors, credits       []string
 }
 
 // source is the index of a value, and its format if it states none.
@@ -86,9 +86,11 @@ func rssMeaning(document string) (*meaning, error) {
 		m.permalink = guid.Value
 	}
 	for _, e := range it.Enclosures {
-		m.attached = append(m.attached, e.URL)
+		m.enclosures = append(m.enclosures, e.URL)
 	}
-	m.attached = append(append(m.attached, attached(x.atomLinks())...), x.media("content").Attrs["url"])
+	m.enclosures = append(m.enclosures, enclosures(x.atomLinks())...)
+	m.media = []string{x.media("content").Attrs["url"]}
+	m.comments = append([]string{it.Comments}, replies(x.atomLinks())...)
 	for _, c := range it.Categories {
 		m.categories = slices.Insert(m.categories, 0, c.Value)
 	}
@@ -108,7 +110,7 @@ func atomMeaning(document string) (*meaning, error) {
 	m.title, m.summary = []source{{e.Title, presumedPlain}}, []source{{e.Summary, presumedPlain}}
 	m.content = []source{{cmp.Or(e.Content, &atom.Content{}).Value, presumedPlain}}
 	m.published, m.updated = []string{e.Published, x.text("dc", "date")}, []string{e.Updated}
-	m.pages, m.attached = append(m.pages, pages(e.Links)...), attached(e.Links)
+	m.pages, m.enclosures, m.comments = append(m.pages, pages(e.Links)...), enclosures(e.Links), replies(e.Links)
 	for _, c := range e.Categories {
 		m.categories = slices.Insert(m.categories, 0, c.Term)
 	}
@@ -136,7 +138,10 @@ func (o *outline) content(m *meaning) (item.Content, itemLinks) {
 	if c.Title == "" {
 		c.Title = o.best(m.mediaTitle).title()
 	}
-	l := itemLinks{o.all(m.pages), o.all(m.attached), o.value(m.permalink).text, o.value(m.id).text}
+	l := itemLinks{
+		pages: o.all(m.pages), enclosures: o.all(m.enclosures), media: o.all(m.media), comments: o.all(m.comments),
+		permalink: o.value(m.permalink).text, id: o.value(m.id).text,
+	}
 	summary, content := o.best(m.summary), o.best(m.content)
 	if other := o.best(m.mediaSummary); summary.text == "" && other.text != "" {
 		if plaintext.FromHTML(content.html(), 1) == "" {
@@ -198,7 +203,18 @@ func pages(all []*atom.Link) []string {
 	return append(web, other...)
 }
 
-func attached(all []*atom.Link) []string {
+// replies returns the links to an item's comments, other than to a feed of them.
+func replies(all []*atom.Link) []string {
+	var found []string
+	for _, l := range all {
+		if l.Rel == "replies" && strings.Contains(l.Type, "html") {
+			found = append(found, l.Href)
+		}
+	}
+	return found
+}
+
+func enclosures(all []*atom.Link) []string {
 	var found []string
 	for _, l := range all {
 		if l.Rel == "enclosure" {

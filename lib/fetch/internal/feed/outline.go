@@ -165,11 +165,15 @@ func (r *reader) outlineChild(parent, e *element, depth int) {
 func (r *reader) room(e *element) int {
 	switch e.local {
 	case "link", "enclosure":
-		if e.rel == "alternate" || e.rel == "enclosure" {
+		if e.rel == "alternate" || e.rel == "enclosure" || e.rel == "replies" {
 			return maxRepeats
 		}
 	case "title", "description", "summary", "subtitle", "content", "encoded", "guid", "id", "group", "origlink":
 		return 1
+	case "comments":
+		if r.isNative(e) { // others are counts
+			return 1
+		}
 	}
 	if isDate(e.local) || holdsNames(e.local) && (e.local != "source" || r.isAtom) {
 		return 1

@@ -105,7 +105,7 @@ func TestLargeLegacyDocument(t *testing.T) {
 		b.WriteString("<item><title>\xe0</title>\n<description>" + strings.Repeat("\xff\n", 1500+i) +
 			"\xe1</description></item>")
 	}
-	d, err := feed.Parse([]byte(channel(b.String())), contentType, nil)
+	d, err := feed.Parse([]byte(channel(b.String())), contentType, "", nil)
 	if err != nil || len(d.Items) != 1000 {
 		t.Fatalf("%d items, %v", len(d.Items), err)
 	}
@@ -114,7 +114,7 @@ func TestLargeLegacyDocument(t *testing.T) {
 			t.Fatalf("item %d is %.100q", i, c.SummaryHTML)
 		}
 	}
-	_, err = feed.Parse([]byte(channel(b.String()+"</p>")), contentType, nil)
+	_, err = feed.Parse([]byte(channel(b.String()+"</p>")), contentType, "", nil)
 	if err == nil || !strings.Contains(err.Error(), "line 2000501: </p> where </channel>") {
 		t.Error(err)
 	}

@@ -8,14 +8,15 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
+	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/links"
 )
 
 // itemLinks is all that could serve as an item's link.
 type itemLinks struct {
-	pages, attached []value
-	permalink       string
-	id              string // in Atom
+	pages, enclosures, media, comments []value
+	permalink                          string
+	id                                 string // in Atom
 }
 
 // site is what a feed says of where it belongs, which its items' links depend on.
@@ -62,13 +63,13 @@ func (s *site) addHost(link string) {
 	}
 }
 
-// choose returns an item's link.
-func (s *site) choose(l itemLinks) string {
-	link := cmp.Or(s.resolve(l.pages...), links.Clean(l.permalink))
-	if link == "" {
-		link = cmp.Or(s.resolve(l.attached...), s.ownPage(l.id))
+// setLinks gives an item its links.
+func (s *site) setLinks(c *item.Content, l itemLinks) {
+	c.Enclosure, c.Comments = s.resolve(l.enclosures...), s.resolve(l.comments...)
+	c.Link = s.resolve(l.pages...)
+	if c.Link == "" {
+		c.Link = cmp.Or(links.Clean(l.permalink), c.Enclosure, s.resolve(l.media...), s.ownPage(l.id))
 	}
-	return link
 }
 
 // ownPage returns an id as a link if it names a page of the site, other than its front page.

@@ -32,11 +32,13 @@ type reader struct {
 	// misplaced is the first element that is named and filled like an item, but is none.
 	misplaced []byte
 
-	items                 []item.Content
-	links                 []itemLinks // of each item
-	home, self, id, older value
-	authors               names
-	wordPress             bool
+	items             []item.Content
+	links             []itemLinks // of each item
+	home, self, id    value
+	nextPage, archive value
+	title             string
+	authors           names
+	wordPress         bool
 }
 
 func parseXML(data []byte, location *url.URL, inPlace bool) (Document, error) {
@@ -73,17 +75,22 @@ func (r *reader) finish(location *url.URL) (Document, error) {
 	}
 	for i := range r.items {
 		c := &r.items[i]
-		c.Link = s.choose(r.links[i])
+		s.setLinks(c, r.links[i])
 		if len(c.Authors) == 0 {
 			c.Authors = r.authors
 			r.spend((&item.Content{Authors: c.Authors}).Size())
 		}
-		r.spend(len(c.Link))
+		r.spend(len(c.Link) + len(c.Enclosure) + len(c.Comments))
 		if r.err != nil {
 			return Document{}, r.err
 		}
 	}
-	return Document{Items: r.items, Older: address(r.older), WordPress: r.wordPress}, nil
+	d := Document{Title: r.title, Items: r.items, Older: address(r.nextPage), WordPress: r.wordPress}
+	if d.Older == "" {
+		d.Older = address(r.archive)
+		d.Archived = d.Older != ""
+	}
+	return d, nil
 }
 
 // findRoot skips what comes before the feed, such as a PHP warning.
@@ -165,6 +172,8 @@ func (r *reader) feedChild(e *element, depth int) {
 	case e.local == "generator" || e.local == "generatoragent":
 		generator := r.readValue(e, depth).title() + e.uri + e.url
 		r.wordPress = r.wordPress || strings.Contains(strings.ToLower(generator), "wordpress")
+	case e.local == "title" && r.isNative(e) && r.title == "":
+		r.title = r.readValue(e, depth).title()
 	case e.local == "id" && r.isAtom && r.isNative(e):
 		r.id = value{text: r.readValue(e, depth).text}
 	case e.local == "author" && r.isAtom && r.isNative(e):
@@ -190,9 +199,9 @@ func (r *reader) feedLink(e *element, depth int) {
 		r.self = first(r.self, v)
 	case strings.Contains(e.mediaType, "html"): // a page of the site, not of the feed
 	case e.rel == "next":
-		r.older = first(v, r.older)
+		r.nextPage = first(v, r.nextPage)
 	case e.rel == "prev-archive":
-		r.older = first(r.older, v)
+		r.archive = first(r.archive, v)
 	}
 }
 
