@@ -11,7 +11,7 @@ import (
 )
 
 const help = `Usage:
-  rsas-mint --site DIR [--explain]
+  rsas-mint --site DIR [--explain] [RUN]
   rsas-mint --site DIR --withdraw ID|- ...
 
 Reads items on standard input, matches them against the site's archive, and
@@ -31,7 +31,7 @@ func run(c *cli.Command) error {
 	withdraw := c.StringArray("withdraw", nil,
 		"print the revision that disowns item `ID`; may be repeated, and - reads ids or records")
 	cache := c.CacheFlag()
-	if err := c.ParseArgs(0); err != nil {
+	if err := c.ParseArgs(1); err != nil {
 		return err
 	}
 	if err := cmp.Or(c.Require("site"), c.Exclude("withdraw", "explain")); err != nil {
@@ -39,6 +39,12 @@ func run(c *cli.Command) error {
 	}
 
 	m := &mint.Minter{Site: dir(), Cache: cache(), Explain: *explain, Log: c.Log}
+	if c.NArg() > 0 {
+		if len(*withdraw) > 0 {
+			return c.Usagef("unexpected argument %q", c.Arg(0))
+		}
+		return m.RunDir(c.Arg(0), c.Out)
+	}
 	if len(*withdraw) > 0 {
 		c.Hint(mint.ErrUnknownID, "nothing was printed; find ids with rsas-verify --pin KEY %s | jq -c '{id, title}'", m.Site)
 		ids, err := readIDs(c, *withdraw)

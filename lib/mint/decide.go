@@ -42,7 +42,6 @@ func decide(archive archive, clock time.Time, all []*arrival) []minted {
 }
 
 // latestOnly keeps one record for each id, numbered as the archive's next, and none if the item ends as it began.
-// A backlog keeps them all instead, so that each of its polls is found in the archive if it is given again.
 func latestOnly(archive archive, records []minted) []minted {
 	firstRev, latest := map[string]int64{}, map[string]*wire.Record{}
 	slices.SortFunc(records, func(a, b minted) int { return cmp.Compare(a.Rev, b.Rev) })

@@ -20,6 +20,7 @@ const (
 
 // Explanation is what [Minter.Explain] prints for an item.
 type Explanation struct {
+	File     string   `json:"file,omitzero"`
 	Line     int64    `json:"line"`
 	Source   string   `json:"source"`
 	ID       string   `json:"id,omitzero"`
@@ -41,6 +42,7 @@ type verdict struct {
 
 func (a *arrival) explanation() Explanation {
 	e := Explanation{Line: a.line, Source: a.Source, Decision: a.decision, GUID: a.GUID, Link: a.Link, Title: a.Title}
+	e.File = a.file
 	if a.as != nil {
 		e.ID, e.Rev = a.as.ID, a.as.Rev
 	}

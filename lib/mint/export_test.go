@@ -41,7 +41,7 @@ func (a *Archive) decide(t testing.TB, lines string) (records []wire.Record, ite
 	t.Helper()
 	given := &input{spool: spool.New(1 << 20), chunks: map[string][]chunk{}}
 	defer given.spool.Close()
-	err := given.read(strings.NewReader(lines), nil)
+	err := given.read(strings.NewReader(lines))
 	if err == nil {
 		items, err = given.load("s", wire.Time{})
 	}

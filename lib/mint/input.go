@@ -1,8 +1,14 @@
 package mint
 
 import (
+	"cmp"
 	"encoding/binary"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -10,6 +16,7 @@ import (
 	"github.com/rsas-feed/rsas/lib/internal/index"
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/ndjson"
+	"github.com/rsas-feed/rsas/lib/internal/ordered"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -17,8 +24,22 @@ import (
 // arrival is a draft, the line that it came from, and what became of it.
 type arrival struct {
 	wire.Record
-	line int64
+	place
 	verdict
+}
+
+// place is where an item was in the input.
+type place struct {
+	file  string // or "" for a stream
+	line  int64
+	order int64 // rises through the whole input
+}
+
+func (p place) String() string {
+	if p.file == "" {
+		return fmt.Sprintf("line %d", p.line)
+	}
+	return fmt.Sprintf("line %d of %s", p.line, p.file)
 }
 
 // input holds the whole input by source. Most of it is usually in the archive
@@ -27,27 +48,26 @@ type input struct {
 	spool   *spool.Buffer
 	sources []string
 	chunks  map[string][]chunk
-	// backlog has the sources whose earlier polls are marked as one.
-	backlog map[string]bool
+	log     *diag.Log
 	items   int64
 }
 
-// chunk is where a run is in the spool.
+// chunk is where a batch is in the spool.
 type chunk struct {
+	file         string
 	offset, size int64
 	keys         []identity.Key
 }
 
-// run is consecutive lines of one source, encoded.
-type run struct {
-	source  string
-	data    []byte
-	keys    []identity.Key // the exact key of each item
-	backlog bool
+// batch is consecutive lines of one source, encoded.
+type batch struct {
+	source string
+	data   []byte
+	keys   []identity.Key // the exact key of each item
 }
 
-func newInput() *input {
-	return &input{spool: newSpool(), chunks: map[string][]chunk{}, backlog: map[string]bool{}}
+func newInput(log *diag.Log) *input {
+	return &input{spool: newSpool(), chunks: map[string][]chunk{}, log: log}
 }
 
 // newSpool reserves its memory at once. That costs nothing until it is used, and saves copying as it fills.
@@ -58,50 +78,89 @@ func newSpool() *spool.Buffer {
 	return s
 }
 
-func (given *input) read(in io.Reader, log *diag.Log) error {
-	// Items that do not say when they were seen make one poll, timed when the input ends.
-	undated := time.Time{}
-	return ndjson.Process(in, func(lines []ndjson.Line) ([]run, error) {
-		var runs []run
-		data := make([]byte, 0, 640*len(lines))
-		for _, line := range lines {
-			var r wire.Record
-			it, err := item.Parse(line.Text)
-			if err == nil {
-				r, err = draft(it, undated)
-			}
-			if err != nil {
-				return nil, diag.Hint(line.Wrap(err), "each line is an item such as %s; nothing was minted",
-					`{"source":"blog","title":"Hello","link":"https://example.org/hello"}`)
-			}
-			if len(runs) == 0 || runs[len(runs)-1].source != r.Source {
-				runs = append(runs, run{source: r.Source})
-			}
-			last := &runs[len(runs)-1]
-			last.backlog = last.backlog || it.Backlog
-			start := len(data) - len(last.data)
-			data = encode(data, line.Number, &r)
-			last.data, last.keys = data[start:], append(last.keys, identity.ExactKey(&r))
+// read takes the items of a stream.
+func (given *input) read(in io.Reader) error {
+	return ndjson.Process(in, parse, func(batches []batch) error { return given.add("", batches) })
+}
+
+// readDir takes the items of a directory's *.ndjson files, in the order of their names.
+func (given *input) readDir(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return diag.Hint(err, "name a directory that rsas-fetch --outbox printed, or give items on standard input")
+	}
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) != ".ndjson" })
+	type file struct {
+		path    string
+		batches []batch
+		err     error
+	}
+	for f := range ordered.Map(slices.Values(entries), runtime.GOMAXPROCS(0), func(e os.DirEntry) file {
+		path := filepath.Join(dir, e.Name())
+		batches, err := parseFile(path)
+		return file{path, batches, err}
+	}) {
+		if err := cmp.Or(f.err, given.add(f.path, f.batches)); err != nil {
+			return err
 		}
-		return runs, nil
-	}, func(runs []run) error {
-		for _, r := range runs {
-			offset, err := given.spool.Append(r.data)
-			if err != nil {
-				return err
-			}
-			if given.chunks[r.source] == nil {
-				given.sources = append(given.sources, r.source)
-			}
-			given.chunks[r.source] = append(given.chunks[r.source], chunk{offset, int64(len(r.data)), r.keys})
-			if r.backlog {
-				given.backlog[r.source] = true
-			}
-			given.items += int64(len(r.keys))
-		}
-		log.Progress("reading item", given.items, 0)
+	}
+	return nil
+}
+
+func parseFile(path string) (all []batch, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	err = ndjson.Process(f, parse, func(batches []batch) error {
+		all = append(all, batches...)
 		return nil
 	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return all, nil
+}
+
+func parse(lines []ndjson.Line) ([]batch, error) {
+	var batches []batch
+	data := make([]byte, 0, 640*len(lines))
+	for _, line := range lines {
+		var r wire.Record
+		it, err := item.Parse(line.Text)
+		if err == nil {
+			r, err = draft(it, time.Time{})
+		}
+		if err != nil {
+			return nil, diag.Hint(line.Wrap(err), "each line is an item such as %s; nothing was minted",
+				`{"source":"blog","title":"Hello","link":"https://example.org/hello"}`)
+		}
+		if len(batches) == 0 || batches[len(batches)-1].source != r.Source {
+			batches = append(batches, batch{source: r.Source})
+		}
+		last := &batches[len(batches)-1]
+		start := len(data) - len(last.data)
+		data = encode(data, line.Number, &r)
+		last.data, last.keys = data[start:], append(last.keys, identity.ExactKey(&r))
+	}
+	return batches, nil
+}
+
+func (given *input) add(file string, batches []batch) error {
+	for _, b := range batches {
+		offset, err := given.spool.Append(b.data)
+		if err != nil {
+			return err
+		}
+		if given.chunks[b.source] == nil {
+			given.sources = append(given.sources, b.source)
+		}
+		given.chunks[b.source] = append(given.chunks[b.source], chunk{file, offset, int64(len(b.data)), b.keys})
+		given.items += int64(len(b.keys))
+	}
+	given.log.Progress("reading item", given.items, 0)
+	return nil
 }
 
 // unchanged counts a source's items if each is just as its latest revision has it, and otherwise returns 0. Most polls
@@ -127,7 +186,8 @@ func (given *input) load(source string, now wire.Time) ([]*arrival, error) {
 			return nil, err
 		}
 		for d := (decoder{data}); len(d.rest) > 0; {
-			a := &arrival{line: d.number(), Source: source}
+			a := &arrival{Source: source, file: c.file, order: c.offset + c.size - int64(len(d.rest))}
+			a.line = d.number()
 			a.PublishedAt, a.ObservedAt = d.time(), d.time()
 			for _, s := range texts(&a.Record) {
 				*s = d.text()

@@ -53,8 +53,9 @@ type outcome struct {
 	lines  []line
 	counts map[Decision]int64
 	// blanks counts the items with nothing to publish, and firstBlank is the line of one.
-	blanks, firstBlank int64
-	err                error
+	blanks     int64
+	firstBlank place
+	err        error
 }
 
 func (m *Minter) check() error {
@@ -75,15 +76,36 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 	if err := m.check(); err != nil {
 		return err
 	}
-	given := newInput()
+	given := newInput(m.Log)
 	defer given.spool.Close()
-	if err := given.read(in, m.Log); err != nil {
+	if err := given.read(in); err != nil {
 		return err
 	}
 	if given.items == 0 {
 		m.Log.Warnf("no items on standard input, so there is not even a heartbeat to print")
 		return nil
 	}
+	return m.mint(given, out, false)
+}
+
+// RunDir is [Minter.Run] for the *.ndjson files in a run of the outbox. The directory itself says that a fetch
+// succeeded, so the heartbeat is written even if it has no item.
+func (m *Minter) RunDir(dir string, out io.Writer) error {
+	if err := m.check(); err != nil {
+		return err
+	}
+	given := newInput(m.Log)
+	defer given.spool.Close()
+	if err := given.readDir(dir); err != nil {
+		return err
+	}
+	if given.items == 0 {
+		return write(out, nil, nil, !m.Explain)
+	}
+	return m.mint(given, out, true)
+}
+
+func (m *Minter) mint(given *input, out io.Writer, fetched bool) error {
 	now := wire.Ceil(m.now())
 	text := newSpool()
 	defer text.Close()
@@ -98,7 +120,7 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 			if err != nil {
 				return outcome{err: err}
 			}
-			return m.source(x, items, given.backlog[source], text)
+			return m.source(x, items, text)
 		}
 		for o := range ordered.Map(slices.Values(given.sources), 2*runtime.GOMAXPROCS(0), work) {
 			if o.err != nil {
@@ -117,11 +139,11 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := write(out, all.lines, text, !m.Explain && all.blanks < given.items); err != nil {
+	if err := write(out, all.lines, text, !m.Explain && (fetched || all.blanks < given.items)); err != nil {
 		return err
 	}
 	if all.blanks > 0 {
-		m.Log.Warnf("skipped %s with no guid, link or visible text, the first on line %d",
+		m.Log.Warnf("skipped %s with no guid, link or visible text, the first on %v",
 			diag.Count(all.blanks, "item"), all.firstBlank)
 	}
 	m.Log.Notef("%s from %s: %d new, %d revised, %d seen, %d skipped", diag.Count(given.items, "item"),
@@ -130,7 +152,7 @@ func (m *Minter) Run(in io.Reader, out io.Writer) error {
 	return nil
 }
 
-func (m *Minter) source(x *index.Index, items []*arrival, backlog bool, text *spool.Buffer) outcome {
+func (m *Minter) source(x *index.Index, items []*arrival, text *spool.Buffer) outcome {
 	o := outcome{counts: map[Decision]int64{}}
 	add := func(l line, data []byte, err error) {
 		if err == nil {
@@ -139,19 +161,16 @@ func (m *Minter) source(x *index.Index, items []*arrival, backlog bool, text *sp
 		l.size = int64(len(data)) + 1
 		o.lines, o.err = append(o.lines, l), cmp.Or(o.err, err)
 	}
-	records := decide(x, m.now(), items)
-	if !backlog {
-		records = latestOnly(x, records)
-	}
+	records := latestOnly(x, decide(x, m.now(), items))
 	for _, a := range items {
 		o.counts[a.decision]++
 		if blank(&a.Record) {
 			o.blanks++
-			o.firstBlank = cmp.Or(o.firstBlank, a.line)
+			o.firstBlank = cmp.Or(o.firstBlank, a.place)
 		}
 		if m.Explain {
 			data, err := json.Marshal(a.explanation())
-			add(line{order: a.line}, data, err)
+			add(line{order: a.order}, data, err)
 		}
 	}
 	if !m.Explain {

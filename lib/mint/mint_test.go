@@ -109,15 +109,18 @@ func readFile(t *testing.T, path string) string {
 	return string(data)
 }
 
-// TestBacklogIsPublishedAsItWasSeen gives several polls in one input, the last with an older page in it.
-func TestBacklogIsPublishedAsItWasSeen(t *testing.T) {
+// TestPollsThatWaitedKeepTheirTimes gives several polls in turn, the last with an older page in it.
+func TestPollsThatWaitedKeepTheirTimes(t *testing.T) {
 	site := sitetest.New(t, 2)
 	site.Publish(poll(1, "a|e/a|Ash||0"))
-	backlog := poll(10, "b|e/b|Beech||9", "a|e/a|Ash||0") +
-		poll(20, "c|e/c|Cedar||19", "b|e/b|Copper beech||2") +
-		poll(30, "e|e/e|Elm||29", "d|e/d|Damson||25", "d|e/d|Damson||25", "c|e/c|Cedar||19", "b|e/b|Copper beech||2")
-	backlog = strings.Replace(backlog, "{", `{"backlog":true,`, 2)
-	site.Publish(backlog)
+	polls := []string{
+		poll(10, "b|e/b|Beech||9", "a|e/a|Ash||0"),
+		poll(20, "c|e/c|Cedar||19", "b|e/b|Copper beech||2"),
+		poll(30, "e|e/e|Elm||29", "d|e/d|Damson||25", "d|e/d|Damson||25", "c|e/c|Cedar||19", "b|e/b|Copper beech||2"),
+	}
+	for _, p := range polls {
+		site.Publish(p)
+	}
 	var got []string
 	for line := range strings.Lines(site.Records()) {
 		var r wire.Record
@@ -128,8 +131,10 @@ func TestBacklogIsPublishedAsItWasSeen(t *testing.T) {
 	if strings.Join(got, ", ") != want {
 		t.Errorf("the archive holds %q", got)
 	}
-	if again := site.Mint(backlog, false); again != heartbeat {
-		t.Errorf("a replay made %s", again)
+	for _, p := range polls {
+		if again := site.Mint(p, false); again != heartbeat {
+			t.Errorf("a replay made %s", again)
+		}
 	}
 }
 
