@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/html/charset"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -42,8 +43,27 @@ type Registry struct {
 type Source struct {
 	ID, Name string
 	Tags     []string
-	Interval time.Duration
 	Disabled bool
+	// Fault says why this source cannot be polled, while the others go on. URL may then be nil
+	// with Path empty. FeedURL may hold a secret, so it must not be shown or stored.
+	Fault error
+	// Question is set if FeedURL may be a private address. Unless the site already publishes
+	// that address, it counts as a Fault, and FeedURL must not be shown or stored.
+	Question error
+
+	Interval time.Duration
+	// OwnInterval says that Interval was written on the source itself.
+	OwnInterval bool
+	// Spacing, unless 0, is the least time between requests to the source's host.
+	Spacing time.Duration
+	// Charset, unless empty, is the feed's true charset, by the name that the decoder gives it.
+	Charset string
+	// Since, unless zero, leaves out the items that are dated earlier.
+	Since time.Time
+	// Accept, unless zero, publishes the polls that were held up to that time.
+	Accept time.Time
+	// Replaced says that the feed is replaced whole each day, which is then not a gap.
+	Replaced bool
 	// Filters run in order on each item: the source's own jq, then the top-level one.
 	Filters []*jq.Program
 	// MaxItems, unless 0, is the most items that one poll may have.
@@ -121,31 +141,88 @@ func (l *loader) load(data []byte) {
 	if top == nil {
 		return
 	}
-	top.allow("contact", "interval", "jq")
+	top.allow("contact", "interval", "since", "jq")
 	l.Contact = strings.TrimSpace(top.text("contact"))
 	if !httpguts.ValidHeaderFieldValue(l.Contact) {
 		top.fail("contact", errors.New("contact must be one line of text"))
 	}
-	interval, everywhere := top.interval(defaultInterval), top.filters("the top-level jq")
+	defaults := &Source{
+		Interval: top.duration("interval", defaultInterval),
+		Since:    top.moment("since", time.Time{}),
+		Filters:  top.filters("the top-level jq"),
+	}
 	for _, t := range tables {
-		s := l.source(t, interval)
-		s.Filters = append(s.Filters, everywhere...)
-		l.Sources = append(l.Sources, s)
+		l.Sources = append(l.Sources, l.source(t, defaults))
 	}
 	if len(l.Sources) == 0 && len(l.faults) == 0 {
 		top.fail("", diag.Hint(errors.New("there are no sources"), "add a [[source]] entry with an id and a url"))
 	}
 }
 
-func (t *table) interval(fallback time.Duration) time.Duration {
-	if _, given := t.values["interval"]; !given {
+func (t *table) has(key string) bool { return t.values[key] != nil }
+
+func (t *table) duration(key string, fallback time.Duration) time.Duration {
+	if !t.has(key) {
 		return fallback
 	}
-	d, err := wire.ParseDuration(fmt.Sprint(t.values["interval"]))
+	d, err := wire.ParseDuration(fmt.Sprint(t.values[key]))
 	if err != nil {
-		t.fail("interval", fmt.Errorf("interval: %w", err))
+		t.fail(key, fmt.Errorf("%s: %w", key, err))
 	}
 	return d
+}
+
+// moment reads a TOML date or date-time, in quotes or not. Without a zone it is in UTC.
+func (t *table) moment(key string, fallback time.Time) time.Time {
+	if !t.has(key) {
+		return fallback
+	}
+	when, err := t.parseTime(key, time.RFC3339, "2006-01-02T15:04:05", time.DateOnly)
+	if err != nil {
+		t.fail(key, fmt.Errorf("%s must be a date or a time, such as 2027-01-01 or 2027-03-02T10:00:00Z", key))
+	}
+	return when
+}
+
+// instant reads a TOML date-time that has a zone, in quotes or not.
+func (t *table) instant(key string) time.Time {
+	if !t.has(key) {
+		return time.Time{}
+	}
+	when, err := t.parseTime(key, time.RFC3339)
+	if err != nil {
+		t.fail(key, fmt.Errorf("%s must be a time with its zone, such as 2027-03-02T10:00:00Z", key))
+	}
+	return when
+}
+
+func (t *table) parseTime(key string, layouts ...string) (when time.Time, err error) {
+	if zoned, ok := t.values[key].(time.Time); ok {
+		return zoned.UTC(), nil
+	}
+	// TOML allows small letters, and a space in place of the T.
+	text := strings.ToUpper(strings.TrimSpace(fmt.Sprint(t.values[key])))
+	text = strings.Replace(text, " ", "T", 1)
+	for _, layout := range layouts {
+		if when, err = time.Parse(layout, text); err == nil {
+			break
+		}
+	}
+	return when.UTC(), err
+}
+
+// charset returns the decoder's name for the table's charset, if it has one.
+func (t *table) charset() string {
+	if !t.has("charset") {
+		return ""
+	}
+	label := t.text("charset")
+	_, name := charset.Lookup(label)
+	if name == "" || name == "replacement" { // the name of those that browsers refuse to decode
+		t.fail("charset", diag.Hint(fmt.Errorf("unknown charset %.40q", label),
+			`write a name such as "utf-8", "windows-1252" or "shift_jis"`))
+	}
+	return name
 }
 
 // maxItems returns 0 if the table sets no limit.
@@ -158,14 +235,27 @@ func (t *table) maxItems() int {
 	return int(min(n, math.MaxInt32))
 }
 
-func (l *loader) source(t *table, interval time.Duration) *Source {
-	t.allow("id", "url", "name", "tags", "jq", "headers", "interval", "disabled", "private", "max_items")
+func (l *loader) source(t *table, defaults *Source) *Source {
+	t.allow("id", "url", "name", "tags", "disabled", "interval", "spacing", "headers", "private", "public",
+		"charset", "since", "jq", "max_items", "accept", "replaced")
 	s := &Source{
-		ID: t.text("id"), Name: plaintext.Clean(t.text("name"), 200), Interval: t.interval(interval),
-		Disabled: t.flag("disabled"), Private: t.flag("private"), Headers: t.pairs("headers"),
-		Secrets: secret.NewSet(os.LookupEnv),
-		Filters: t.filters("jq"), MaxItems: t.maxItems(),
+		ID:          t.text("id"),
+		Name:        plaintext.Clean(t.text("name"), 200),
+		Disabled:    t.flag("disabled"),
+		Interval:    t.duration("interval", defaults.Interval),
+		OwnInterval: t.has("interval"),
+		Spacing:     t.duration("spacing", 0),
+		Charset:     t.charset(),
+		Since:       t.moment("since", defaults.Since),
+		Accept:      t.instant("accept"),
+		Replaced:    t.flag("replaced"),
+		Filters:     append(t.filters("jq"), defaults.Filters...),
+		MaxItems:    t.maxItems(),
+		Headers:     t.pairs("headers"),
+		Private:     t.flag("private"),
+		Secrets:     secret.NewSet(os.LookupEnv),
 	}
+	t.flag("public")
 	for _, tag := range t.list("tags") {
 		s.Tags = append(s.Tags, plaintext.Clean(tag, 100))
 	}
@@ -243,6 +333,9 @@ func (r *Registry) Doubts() []string {
 	remote := false
 	for _, s := range r.Sources {
 		remote = remote || s.URL != nil
+		if err := cmp.Or(s.Fault, s.Question); err != nil {
+			doubts = append(doubts, fmt.Sprintf("%s: %v", s.ID, err))
+		}
 		if _, err := os.Stat(s.Path); s.Path != "" && !s.Disabled && err != nil {
 			doubts = append(doubts, fmt.Sprintf("%s: no file %s; a web address starts with https://", s.ID, s.Path))
 		}

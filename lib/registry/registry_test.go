@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rsas-feed/rsas/lib/fetch"
 	"github.com/rsas-feed/rsas/lib/registry"
@@ -70,6 +71,13 @@ func TestFaultsGiveLineAndCause(t *testing.T) {
 		"id = 'b'\nurl = 'b'\nmax_items = -5":                   ":8: max_items must be a whole number",
 		"id = 'b'\nurl = 'b'\nmax_items = '500'":                ":8: max_items must be a whole number",
 		"id = 'b'\nurl = 'b'\nmax_items = 2.5":                  ":8: max_items must be a whole number",
+		"id = 'b'\nurl = 'b'\ncharset = 'ansi'":                 `:8: unknown charset "ansi"`,
+		"id = 'b'\nurl = 'b'\nspacing = 3":                      `:8: spacing: "3" is not a duration`,
+		"id = 'b'\nurl = 'b'\nsince = '01/02/2027'":             ":8: since must be a date",
+		"id = 'b'\nurl = 'b'\nsince = 2027":                     ":8: since must be a date",
+		"id = 'b'\nurl = 'b'\naccept = 2027-03-02":              ":8: accept must be a time with its zone",
+		"id = 'b'\nurl = 'b'\naccept = 2027-03-02T10:00:00":     ":8: accept must be a time with its zone",
+		"id = 'b'\nurl = 'b'\npublic = 'yes'":                   ":8: public must be true or false",
 		"id = 'b'\nurl = 'b'\ntags = 'x'":                       ":8: tags must be a list",
 		"id = 'b'\nurl = 'b'\n[[sources]]":                      `:8: unknown key "sources"`,
 		"id = 'b'\nid = 'c'":                                    ":7: invalid TOML",
@@ -115,6 +123,39 @@ func TestFiltersAndMaxItems(t *testing.T) {
 		_, err := registry.Load(file(t, "\n"+top+"\n"+sources))
 		if faults, _ := errors.AsType[registry.Faults](err); len(faults) != 1 || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", top, err)
+		}
+	}
+}
+
+func TestSettings(t *testing.T) {
+	const (
+		top   = "since = 2026-06-01\ninterval = '2h'\n[[source]]\nid = 'a'\nurl = 'a'\n"
+		march = "2027-03-02T10:00:00Z"
+	)
+	since := func(s *registry.Source) any { return s.Since.Format(time.RFC3339) }
+	accept := func(s *registry.Source) any { return s.Accept.Format(time.RFC3339) }
+	ownInterval := func(s *registry.Source) any { return s.OwnInterval }
+	for _, c := range []struct {
+		line string
+		get  func(*registry.Source) any
+		want any
+	}{
+		{"", since, "2026-06-01T00:00:00Z"},
+		{"since = 2020-01-01", since, "2020-01-01T00:00:00Z"},
+		{"since = '2027-01-01'", since, "2027-01-01T00:00:00Z"},
+		{"since = 2027-03-02 10:00:00", since, march},
+		{"accept = 2027-03-02T11:00:00+01:00", accept, march},
+		{"accept = '2027-03-02 10:00:00z'", accept, march},
+		{"", ownInterval, false},
+		{"interval = '2h'", ownInterval, true},
+		{"spacing = '3s'", func(s *registry.Source) any { return s.Spacing }, 3 * time.Second},
+		{"charset = 'Latin1'", func(s *registry.Source) any { return s.Charset }, "windows-1252"},
+		{"replaced = true", func(s *registry.Source) any { return s.Replaced }, true},
+	} {
+		r, err := registry.Load(file(t, top+c.line))
+		sitetest.Check(t, err)
+		if got := c.get(r.Sources[0]); got != c.want {
+			t.Errorf("%q gave %v, want %v", c.line, got, c.want)
 		}
 	}
 }
