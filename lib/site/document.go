@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/keys"
@@ -165,6 +166,13 @@ func decodeHead(raw []byte, decode decoder) (*Head, error) {
 
 // Ring returns the keys that count for what is hashed into this head's chain.
 func (h *Head) Ring(pins *wire.Keyring) *wire.Keyring { return pins.With(h.FormerKeys...) }
+
+// NoneBefore reports whether p shows that no record before it was observed at or
+// after t. No chain covers a watermark, so a thief of a retired key could forge
+// one: a page that such a key signed shows nothing, unless it is the first.
+func (h *Head) NoneBefore(p *Page, t time.Time) bool {
+	return p.First == 0 || p.Watermark.Before(t) && !h.Retires(p.Signer)
+}
 
 func verifyRecords(d Document, ring *wire.Keyring, position func(int) int64) error {
 	for i, err := range ring.VerifyAll(d.Object.Get("records").Elements) {

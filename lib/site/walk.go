@@ -50,6 +50,9 @@ type Route struct {
 	// Ring must have signed each page; with Audit, each record too.
 	Ring  *wire.Keyring
 	Audit bool
+
+	// behind is the empty span after the pages visited so far, for its watermark.
+	behind wire.Span
 }
 
 // Walk reads pages in parallel, calling work on each, and then in order checks
@@ -118,6 +121,9 @@ func walkAhead[T any](r *Route, ahead int, decode decoder, work func(*Page) (T, 
 	}) {
 		if s.err == nil {
 			s.err = r.check(r.From, s.page)
+		}
+		if s.err == nil {
+			s.err = r.follow(s.page)
 		}
 		if s.err != nil {
 			return &PageError{s.number, s.err}
@@ -204,6 +210,25 @@ func (r *Route) check(at Mark, p *Page) error {
 	case !Agree(p.Span, r.Head.Span):
 		return errors.New("its chain does not lead to the head's")
 	}
+	return nil
+}
+
+// follow checks the watermarks of p and the head against the records before
+// them, and gives p its watermark if it states none.
+func (r *Route) follow(p *Page) error {
+	if err := p.Follow(r.Head.Span); err != nil {
+		return err
+	}
+	if r.behind.Chains != nil {
+		if err := p.Follow(r.behind); err != nil {
+			return err
+		}
+	}
+	head := r.Head.Span // a copy: others may be reading the head
+	if err := head.Follow(p.Span); err != nil {
+		return fmt.Errorf("it contradicts the head, whose %w", err)
+	}
+	r.behind = p.Span.Next()
 	return nil
 }
 

@@ -86,9 +86,10 @@ func (h *Head) SigningInput(kid string) (SigningInput, error) {
 		Chain          Chain  `json:"chain"`
 		CurrentArchive string `json:"current_archive"`
 		FormerKeys     []Key  `json:"former_keys,omitzero"`
+		PrevObservedAt *Time  `json:"prev_observed_at,omitzero"`
 	}{
 		Envelope{Version, TypeHead}, noRecords{}, h.GeneratedAt, int64(h.Cadence / time.Second), h.Count(),
-		h.Chains[0], h.Chain(), archiveLink + PageName(h.LastPage), keyList(h.FormerKeys, ""),
+		h.Chains[0], h.Chain(), archiveLink + PageName(h.LastPage), keyList(h.FormerKeys, ""), h.Watermark.member(),
 	}, newestFirst)
 }
 

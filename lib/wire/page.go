@@ -35,13 +35,17 @@ func (p *Page) SigningInput(kid string) (SigningInput, error) {
 	return withRecords(kid, struct {
 		Envelope
 		noRecords
-		Page        int64   `json:"page"`
-		First       int64   `json:"first"`
-		PrevChain   Chain   `json:"prev_chain"`
-		Chain       Chain   `json:"chain"`
-		PrevArchive *string `json:"prev_archive"`
-		Frozen      bool    `json:"frozen"`
-	}{Envelope{Version, TypePage}, noRecords{}, p.Number, p.First, p.Chains[0], p.Chain(), prev, p.Frozen}, p.Records)
+		Page           int64   `json:"page"`
+		First          int64   `json:"first"`
+		PrevChain      Chain   `json:"prev_chain"`
+		Chain          Chain   `json:"chain"`
+		PrevArchive    *string `json:"prev_archive"`
+		Frozen         bool    `json:"frozen"`
+		PrevObservedAt *Time   `json:"prev_observed_at,omitzero"`
+	}{
+		Envelope{Version, TypePage}, noRecords{}, p.Number, p.First, p.Chains[0], p.Chain(), prev, p.Frozen,
+		p.Watermark.member(),
+	}, p.Records)
 }
 
 // LooksFrozen reports, without reading the records, whether a page in

@@ -21,6 +21,8 @@ type Record struct {
 	PublishedAt Time   `json:"published_at,omitzero"`
 	ObservedAt  Time   `json:"observed_at"`
 	Withdrawn   bool   `json:"withdrawn,omitzero"`
+	// Edited says that the publisher wrote this revision, not the feed.
+	Edited bool `json:"edited,omitzero"`
 
 	// Bytes is the signed record in canonical form, unknown members included.
 	// It is nil in a record that was not parsed.
@@ -45,6 +47,9 @@ func ParseRecord(o Object) (Record, error) {
 		Withdrawn: f.boolean("withdrawn", optional),
 		Bytes:     o.Bytes,
 	}
+	// Older archives may hold a member of this name with any value, so none is a fault.
+	edited := f.get("edited", optional)
+	r.Edited = edited != nil && edited.Value.Kind() == 't'
 	f.parse("published_at", optional, &r.PublishedAt)
 	f.parse("observed_at", required, &r.ObservedAt)
 	f.check(within(r.Title, MaxTitle), `"title" is longer than the limit of 500 code points`)

@@ -27,6 +27,8 @@ type Source struct {
 	LastSuccessAt Time     `json:"last_success_at,omitzero"`
 	LastGapAt     Time     `json:"last_gap_at,omitzero"`
 	LastItemAt    Time     `json:"last_item_at,omitzero"`
+	// Held is the number of polls that wait for the curator.
+	Held int `json:"held,omitzero"`
 }
 
 // Check fails unless s has an id and a known status.

@@ -12,17 +12,33 @@ type Span struct {
 	Records []Record
 	// Chains[i] is the chain before Records[i]; the last is the chain after all.
 	Chains []Chain
+	// Watermark is that of the records before First.
+	Watermark Watermark
 }
 
-// NewSpan returns an empty span at a position, where the chain is prev.
-func NewSpan(first int64, prev Chain) Span { return Span{First: first, Chains: []Chain{prev}} }
+// NewSpan returns an empty span at a position, where the chain is prev. Its
+// watermark is known only at position 0, so start a next page with [Span.Next].
+func NewSpan(first int64, prev Chain) Span {
+	return Span{First: first, Chains: []Chain{prev}, Watermark: Watermark{all: first == 0}}
+}
 
-// Append adds signed records to the end.
+// Next returns the empty span that starts where s ends.
+func (s Span) Next() Span {
+	return Span{First: s.End(), Chains: []Chain{s.Chain()}, Watermark: s.Watermark.after(s.Records)}
+}
+
+// Append adds signed records to the end. A record needs only its Bytes, but
+// giving its ObservedAt too saves reading it from them.
 func (s *Span) Append(records ...Record) {
-	s.Records = append(s.Records, records...)
+	s.Records = slices.Grow(s.Records, len(records))
 	s.Chains = slices.Grow(s.Chains, len(records))
-	for i := range records {
-		s.Chains = append(s.Chains, s.Chain().Next(records[i].Bytes))
+	for _, r := range records {
+		if r.ObservedAt.IsZero() {
+			o, _ := SplitObject(r.Bytes)
+			_ = r.ObservedAt.UnmarshalText([]byte(o.Text("observed_at")))
+		}
+		s.Records = append(s.Records, r)
+		s.Chains = append(s.Chains, s.Chain().Next(r.Bytes))
 	}
 }
 
@@ -45,15 +61,16 @@ func (s Span) Cut(from, to int64) Span {
 	n := int64(len(s.Records))
 	j := min(max(to-s.First, 0), n)
 	i := min(max(from-s.First, 0), j)
-	return Span{s.First + i, s.Records[i:j:j], s.Chains[i : j+1 : j+1]}
+	return Span{s.First + i, s.Records[i:j:j], s.Chains[i : j+1 : j+1], s.Watermark.after(s.Records[:i])}
 }
 
 // Slide returns the records that a head would hold once the archive has grown
 // from the end of s to the end of next, which must not start after s ends.
 func (s Span) Slide(next Span) Span {
 	next = next.Cut(s.End(), next.End())
-	joined := Span{s.First, slices.Concat(s.Records, next.Records), slices.Concat(s.Chains, next.Chains[1:])}
-	return joined.Cut(joined.End()-HeadRecords, joined.End())
+	s.Records = slices.Concat(s.Records, next.Records)
+	s.Chains = slices.Concat(s.Chains, next.Chains[1:])
+	return s.Cut(s.End()-HeadRecords, s.End())
 }
 
 // span checks records, oldest first, against "prev_chain" and "chain".
@@ -62,6 +79,7 @@ func (f *fields) span(first int64, records []Record) Span {
 	f.parse("prev_chain", required, &prev)
 	f.parse("chain", required, &last)
 	s := NewSpan(first, prev)
+	s.Watermark = f.watermark(first)
 	s.Append(records...)
 	f.check(first > 0 || prev == Chain{}, `"prev_chain" is not zero at position 0`)
 	f.check(s.Chain() == last, `the records do not hash to "chain"`)
