@@ -81,7 +81,11 @@ func TestOverlappingRuns(t *testing.T) {
 		for _, run := range []string{"rsas-publish feeds.toml public k1.key", items(0, round*30-7) + pack} {
 			for range 2 {
 				runs.Go(func() {
-					if r := w.try(run); r.status != 0 || strings.Contains(r.stderr, "warning") {
+					r := w.try(run)
+					for r.status == 1 && strings.Contains(r.stderr, "mint again") {
+						r = w.try(run)
+					}
+					if r.status != 0 || strings.Contains(r.stderr, "warning") {
 						t.Errorf("%s: %+v", run, r)
 					}
 				})

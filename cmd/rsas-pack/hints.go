@@ -22,6 +22,7 @@ func addHints(c *cli.Command, dir site.Dir) {
 	c.Hint(pack.ErrOtherSigner, "give rsas-sign and rsas-pack the same key, and edit records only before rsas-sign"+
 		untouched)
 	c.Hint(pack.ErrNotRecord, "only records from rsas-mint can be packed"+untouched)
+	c.Hint(pack.ErrOutgrown, "another run came first; mint again, and sign and pack the result"+untouched)
 	c.Hint(pack.ErrLateWithdrawal, "run rsas-mint --withdraw again"+untouched)
 	c.Hint(pack.ErrDiscovery, "restore %s, which copies often lose for its leading dot; "+
 		"or remove it and run once with --title", wire.DiscoveryPath)

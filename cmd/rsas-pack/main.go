@@ -44,6 +44,7 @@ func run(c *cli.Command) error {
 	dir := c.SiteFlag()
 	keyPath := c.String("key", "", "sign with the private key in `FILE`")
 	report := c.String("report", "", "publish the state of the sources from rsas-fetch's report `FILE`")
+	c.StringVar(&p.MintedAgainst, "minted-against", "", "`FILE` is a copy of the head from before minting")
 	c.StringVar(&p.Title, "title", "", "set the publication's title to `T`")
 	c.StringVar(&p.Description, "description", "", "say whose index this is, and of what, in `TEXT`")
 	c.StringVar(&p.URL, "url", "", "give the site's public address as `URL`")
@@ -61,7 +62,8 @@ func run(c *cli.Command) error {
 	if err := c.ParseArgs(0); err != nil {
 		return err
 	}
-	err := cmp.Or(c.Require("site"), c.Exclude("init", "rotate", "report"), c.Exclude("rotate", "report"),
+	err := cmp.Or(c.Require("site"), c.Exclude("init", "rotate", "report", "minted-against"),
+		c.Exclude("rotate", "report", "minted-against"),
 		c.Need("page-size", "init"), c.Exclude("sign-with", "key"), c.Need("sign-with", "pin"),
 		c.Need("pin", "sign-with"))
 	switch {

@@ -15,15 +15,15 @@ const maxWarnings = 1000
 
 // admission is which offers the archive can take.
 type admission struct {
+	outgrown bool // the offers were minted against a smaller archive
 	accepted []bool
 	warnings []string
 	unlisted int // warnings past maxWarnings
 }
 
-// admit accepts each offer that is the next revision of its id, unless it may
-// be a second id for an item that another run has appended meanwhile.
-func admit(in *input, x *index.Index, meanwhile lookalikes) (*admission, error) {
-	a := &admission{accepted: make([]bool, 0, in.count)}
+// admit accepts each offer that is the next revision of its id.
+func admit(in *input, x *index.Index, outgrown bool) (*admission, error) {
+	a := &admission{outgrown: outgrown, accepted: make([]bool, 0, in.count)}
 	type place struct{ at, size int64 }
 	taken := map[identity.Handle]place{} // the last accepted offer of each id that may come again
 	for o, err := range in.all() {
@@ -40,7 +40,7 @@ func admit(in *input, x *index.Index, meanwhile lookalikes) (*admission, error) 
 		} else if known := x.Item(o.Handle); known != nil {
 			latest = *known.Latest()
 		}
-		ok, err := a.judge(o, &latest, meanwhile)
+		ok, err := a.judge(o, &latest)
 		if err != nil {
 			return nil, err
 		}
@@ -53,28 +53,22 @@ func admit(in *input, x *index.Index, meanwhile lookalikes) (*admission, error) 
 }
 
 // judge reports whether an offer can follow latest, which is zero for a new id.
-func (a *admission) judge(o offer, latest *wire.Record, meanwhile lookalikes) (bool, error) {
-	first := latest.Rev == 0 && o.Rev == 1 && !o.Withdrawn
-	if first && len(meanwhile) == 0 {
+func (a *admission) judge(o offer, latest *wire.Record) (bool, error) {
+	if isNew := latest.Rev == 0 && o.Rev == 1 && !o.Withdrawn; isNew && !a.outgrown {
 		return true, nil
 	}
 	r := reparse(o.bytes)
 	next := r.Rev == latest.Rev+1
 	switch {
-	case first:
-		member := meanwhile.match(&r)
-		if member == "" {
-			return true, nil
-		}
-		a.skip(o, "%s, as another run has just appended a record of source %q with the same %s; "+
-			"the next run will mint it again", r.ID, r.Source, member)
-	case next && !latest.Withdrawn && r.Source == latest.Source:
-		return true, nil
-	case r.Withdrawn && !latest.Withdrawn:
+	case r.Withdrawn && !latest.Withdrawn && (!next || r.Source != latest.Source):
 		err := fmt.Errorf("line %d: the withdrawal of %s is revision %d, but the archive is at revision %d",
 			o.Line, r.ID, r.Rev, latest.Rev)
 		return false, diag.Mark(err, ErrLateWithdrawal)
-	case r.Rev < latest.Rev, r.Rev == latest.Rev && r.SameContent(latest):
+	case r.Rev < latest.Rev, r.Rev == latest.Rev && r.SameContent(latest): // it is being given again
+	case a.outgrown:
+		return false, fmt.Errorf("line %d: %w", o.Line, ErrOutgrown)
+	case next && !latest.Withdrawn && r.Source == latest.Source:
+		return true, nil
 	case latest.Withdrawn:
 		a.skip(o, "revision %d of %s, which is withdrawn", r.Rev, r.ID)
 	case next:

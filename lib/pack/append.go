@@ -23,7 +23,10 @@ func (p *Publisher) Append(r io.Reader, reportPath string) error {
 	if err != nil {
 		return err
 	}
-	start := p.markEnd(head)
+	basis, err := p.readBasis(head)
+	if err != nil {
+		return err
+	}
 	in := newInput()
 	defer in.close()
 	if err := p.readInput(in, r, head.Signer); err != nil {
@@ -43,11 +46,8 @@ func (p *Publisher) Append(r io.Reader, reportPath string) error {
 	}
 	defer unlock()
 	var verdict *admission
-	u, err := p.resume(head.Signer, func(x *index.Index, head *site.Head) error {
-		meanwhile, err := p.appendedSince(start, head, x.Last)
-		if err == nil {
-			verdict, err = admit(in, x, meanwhile)
-		}
+	u, err := p.resume(head.Signer, func(x *index.Index, head *site.Head) (err error) {
+		verdict, err = admit(in, x, basis.outgrown(head, x.Last))
 		return err
 	})
 	if err != nil {

@@ -33,6 +33,7 @@ var (
 	ErrOtherSigner    = errors.New("a line of the input is not as the site's key signed it")
 	ErrNotRecord      = errors.New("a line of the input is not a record")
 	ErrLateWithdrawal = errors.New("a withdrawal is not the item's next revision")
+	ErrOutgrown       = errors.New("the archive has grown since this record was minted")
 	ErrDiscovery      = errors.New("the discovery document is damaged")
 	ErrSources        = errors.New("the sources document is damaged")
 	ErrRestored       = errors.New("extending a restored backup would fork history")
@@ -49,6 +50,9 @@ type Publisher struct {
 	// These replace the site's, unless they are zero; see [wire.Discovery].
 	Title, URL, Description, Contact string
 	Cadence                          time.Duration
+	// MintedAgainst names a copy of the head that was taken before the records were
+	// minted. Without one, they are taken to be minted while Append is reading them.
+	MintedAgainst string
 	// Force accepts a clock that went back and a site that was restored.
 	Force bool
 
