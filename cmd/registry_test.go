@@ -46,21 +46,21 @@ func TestRegistryRecipes(t *testing.T) {
 	}
 }
 
-func TestGreedyFilterFailsAloneUnderUlimit(t *testing.T) {
+func TestFilterFailsAlone(t *testing.T) {
 	t.Parallel()
 	w := newPublication(t, "")
 	w.write("a.xml", recipeFeed)
 	w.write("b.xml", recipeFeed)
-	w.write("feeds.toml", `jq = 'select(.title == "bare")'
-		[[source]]
-		id = "greedy"
+	w.write("feeds.toml", `[[source]]
+		id = "endless"
 		url = "a.xml"
-		jq = '.title = "x" * 2000000000'
+		jq = 'repeat(.)'
 		[[source]]
-		id = "modest"
-		url = "b.xml"`)
-	w.expect("ulimit -v 2000000 || true; rsas-publish feeds.toml public k1.key", 0, "greedy: jq ran out of memory")
-	if got := w.sh("rsas-verify --pin k1.pub --jq '[.source, .title]' public"); got != `["modest","bare"]`+"\n" {
+		id = "careless"
+		url = "b.xml"
+		jq = 'select(.summary | test("sponsored post"))'`)
+	w.expect("rsas-publish feeds.toml public k1.key", 0, "endless: jq gave more than its limit of output")
+	if got := w.sh("rsas-verify --pin k1.pub --jq '[.source, .title]' public"); got != `["careless","advert"]`+"\n" {
 		t.Error(got)
 	}
 }

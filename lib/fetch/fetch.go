@@ -23,7 +23,6 @@ import (
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/cache"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/client"
-	"github.com/rsas-feed/rsas/lib/fetch/internal/filter"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/opml"
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
@@ -98,7 +97,6 @@ func Run(reg *registry.Registry, o Options, out io.Writer) error {
 		Timeout: cmp.Or(o.timeout, 30*time.Second), Force: o.Force, Cache: r.cache, Clock: r.clock, Adjust: o.adjust,
 	})
 	defer r.client.Close()
-	defer filter.Stop()
 	r.buffers.overflow = spool.New(0)
 	defer r.buffers.overflow.Close()
 

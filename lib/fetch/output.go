@@ -103,7 +103,7 @@ func (p *poll) add(origin item.Origin, lines []byte) (kept []byte, dropped int, 
 	encoded, err := json.Marshal(origin)
 	kept = lines
 	if err == nil && len(p.source.Filters) > 0 {
-		kept, dropped, err = filter.Apply(p.source.Filters, encoded, lines, p.jqTime)
+		kept, dropped, err = p.filter(origin, lines)
 	}
 	if err != nil {
 		return nil, 0, err
@@ -120,6 +120,26 @@ func (p *poll) add(origin item.Origin, lines []byte) (kept []byte, dropped int, 
 		p.output = append(p.output, batch{encoded, waiting})
 	}
 	return kept, dropped, nil
+}
+
+func (p *poll) filter(origin item.Origin, lines []byte) (kept []byte, dropped int, err error) {
+	var items []item.Content
+	for line := range bytes.Lines(lines) {
+		var c item.Content
+		if err := json.Unmarshal(line, &c); err != nil {
+			return nil, 0, err
+		}
+		items = append(items, c)
+	}
+	result, err := filter.Apply(p.source.Filters, origin, items)
+	for _, fault := range result.SetAside {
+		p.warn("set aside %v", fault)
+	}
+	var out bytes.Buffer
+	for _, c := range result.Kept {
+		err = cmp.Or(err, item.AppendLine(&out, &c))
+	}
+	return out.Bytes(), result.Dropped, err
 }
 
 // newestDate returns the latest of the items' dates that is not in the future.

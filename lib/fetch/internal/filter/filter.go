@@ -1,78 +1,137 @@
-// Package filter runs a curator's jq programs on the items of one source.
+// Package filter runs a curator's jq programs on the items of one poll.
 //
-// One step of a program can ask for gigabytes, or never end, and Go can neither
-// refuse the memory nor stop the step. So programs run in workers: copies of
-// this executable that serve one source at a time, and exit at a limit.
+// A program is the curator's own, so the limits here are against mistakes. None bounds its memory.
 package filter
 
 import (
-	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"time"
 
+	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
+	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/jq"
-	"github.com/rsas-feed/rsas/lib/internal/ndjson"
 )
 
-// requestSize is about how much of a feed a worker holds at once.
-const requestSize = 1 << 20
+// A poll's programs have two shares of time, and one more for each MiB of its items.
+const (
+	// shareOfSteps takes about a second. Steps, unlike seconds, are the same on a busy machine.
+	shareOfSteps = 50_000_000
+	// shareOfClock is for the program whose steps are few but endless.
+	shareOfClock = 15 * time.Second
+)
 
-// request asks a worker to filter some of a source's items.
-type request struct {
-	Programs      []program
-	Origin, Items []byte
-	Left          budget
-}
+var (
+	errTime   = errors.New("jq ran past its time limit; look for a loop that does not end")
+	errOutput = errors.New("jq gave more than its limit of output")
+)
 
-type program struct{ Name, Source string }
-
-// budget is what a source's programs may still use.
-type budget struct {
-	Time         time.Duration
-	Items, Bytes int
-}
-
-type reply struct {
-	// KeptAll stands for a Kept that is the same as the request's Items.
-	KeptAll bool
-	Kept    []byte
+// Result is what became of a poll's items.
+type Result struct {
+	Kept []item.Content
+	// Dropped counts the items for which the programs gave nothing.
 	Dropped int
-	Left    budget
-	Error   string
-	// Worn is set if the worker holds so much memory that it would leave the next source short.
-	Worn bool
+	// SetAside has an error for each item on which a program failed, or gave something other than an item.
+	SetAside []error
 }
 
-// Apply runs each program in turn on items, which are lines of item.Content.
-// A program sees each joined to origin, but what it does to that is discarded.
-// Apply returns the lines that are left, and how many items gave none.
-// The programs may run for the time allowed, and half that again for each MiB.
-func Apply(
-	programs []*jq.Program, origin, items []byte, allowed time.Duration,
-) (kept []byte, dropped int, err error) {
-	allowed += allowed / 2 * time.Duration(len(items)>>20)
-	ask := request{Origin: origin, Left: budget{allowed, feed.MaxItems, 2*len(items) + 16<<20}}
-	for _, p := range programs {
-		ask.Programs = append(ask.Programs, program{p.Name, p.Source})
+// Apply runs each program in turn on each item. A program also sees origin, but what it does to
+// that is discarded. The error is for a limit on the whole poll, of which nothing is then kept.
+func Apply(programs []*jq.Program, origin item.Origin, items []item.Content) (Result, error) {
+	if len(programs) == 0 {
+		return Result{Kept: items}, nil
 	}
-	w := <-workers
-	defer func() { workers <- w }()
-	var parts [][]byte
-	unchanged := true
-	for piece := range ndjson.Pieces(items, requestSize) {
-		ask.Items = piece
-		answer, err := w.call(&ask, allowed)
+	size := 0
+	for i := range items {
+		size += items[i].Size()
+	}
+	shares := 2 + size>>20
+	ctx, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	deadline := time.AfterFunc(time.Duration(shares)*shareOfClock, func() { stop(errTime) })
+	defer deadline.Stop()
+
+	j := &job{
+		Context: ctx, stop: stop, origin: origin,
+		stepsLeft: int64(shares) * shareOfSteps, bytesLeft: 2*size + 16<<20,
+	}
+	// A step cannot be interrupted, so the work is done where it can be left behind.
+	go func() {
+		j.run(programs, items)
+		stop(nil)
+	}()
+	<-ctx.Done()
+	if limit := context.Cause(ctx); !errors.Is(limit, context.Canceled) {
+		return Result{}, limit
+	}
+	return j.result, nil
+}
+
+// job is the work on one poll, and the context in which its programs run.
+type job struct {
+	context.Context
+	stop      context.CancelCauseFunc
+	origin    item.Origin
+	stepsLeft int64
+	bytesLeft int
+	result    Result
+}
+
+// Done counts steps, since gojq calls it before each.
+func (j *job) Done() <-chan struct{} {
+	j.stepsLeft--
+	if j.stepsLeft == 0 {
+		j.stop(errTime)
+	}
+	return j.Context.Done()
+}
+
+func (j *job) run(programs []*jq.Program, items []item.Content) {
+	r := &j.result
+	for _, c := range items {
+		before := len(r.Kept)
+		err := j.pass(programs, draft{Content: c})
+		switch {
+		case j.Err() != nil:
+			return
+		case err != nil:
+			r.Kept = r.Kept[:before]
+			r.SetAside = append(r.SetAside, fmt.Errorf("%s: %s", describe(&c), diag.Inert(err.Error())))
+		case len(r.Kept) == before:
+			r.Dropped++
+		}
+	}
+}
+
+// pass sends an item through programs, and keeps what comes out of the last.
+func (j *job) pass(programs []*jq.Program, d draft) error {
+	if len(programs) == 0 {
+		j.keep(d.final())
+		return nil
+	}
+	p, rest := programs[0], programs[1:]
+	shown := show(j.origin, d)
+	return p.Each(j, shown.members, func(result any) error {
+		next, err := shown.read(p, result)
 		if err != nil {
-			return nil, 0, err
+			return fmt.Errorf("%s gave something other than an item (%w); use select(…) to drop one", p.Name, err)
 		}
-		if answer.KeptAll {
-			answer.Kept = ask.Items
-		}
-		parts, dropped, ask.Left = append(parts, answer.Kept), dropped+answer.Dropped, answer.Left
-		unchanged = unchanged && answer.KeptAll
+		return j.pass(rest, next)
+	})
+}
+
+func (j *job) keep(c item.Content) {
+	j.result.Kept = append(j.result.Kept, c)
+	j.bytesLeft -= c.Size()
+	if j.bytesLeft < 0 || len(j.result.Kept) > feed.MaxItems {
+		j.stop(errOutput)
 	}
-	if unchanged {
-		return items, 0, nil
-	}
-	return bytes.Join(parts, nil), dropped, nil
+}
+
+// describe names an item so that the curator can find it in the feed.
+func describe(c *item.Content) string {
+	return fmt.Sprintf("item %.100q", cmp.Or(c.Link, string(c.GUID), c.Title, c.SummaryHTML, c.ContentHTML))
 }

@@ -1,33 +1,50 @@
 package filter
 
 import (
-	"fmt"
+	"context"
+	"encoding/json/v2"
+	"errors"
+	"reflect"
+	"slices"
 	"strings"
-	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/itchyny/gojq"
+
+	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/jq"
-	"github.com/rsas-feed/rsas/lib/internal/ndjson"
+	"github.com/rsas-feed/rsas/lib/internal/summary"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 )
 
-const (
-	origin = `{"type":"item","source":"s"}`
-	two    = `{"title":"a","summary_html":"<p>x &amp;</p><p>y<script>z</script>"}` + "\n" + `{"title":"b"}` + "\n"
+var (
+	origin = item.Origin{Type: "item", Source: "s", FeedURL: "https://h.example/", ObservedAt: "2027-01-01T00:00:00Z"}
+	two    = []item.Content{{Title: "a", SummaryHTML: "<p>x &amp;</p><p>y<script>z</script>"}, {Title: "b"}}
 )
 
 // apply runs a source's jq, and then any top-level one.
-func apply(t *testing.T, items string, allowed time.Duration, sources ...string) (string, int, error) {
+func apply(t testing.TB, items []item.Content, sources ...string) (Result, error) {
 	var programs []*jq.Program
 	for i, source := range sources {
 		p, err := registry.CompileFilter([]string{"jq", "the top-level jq"}[i], source)
-		sitetest.Check(t, err)
+		if err != nil {
+			t.Fatal(err)
+		}
 		programs = append(programs, p)
 	}
-	kept, dropped, err := Apply(programs, []byte(origin), []byte(items), allowed)
-	return string(kept), dropped, err
+	return Apply(programs, origin, items)
+}
+
+// records gives the title and summary that each item's record would have.
+func records(items []item.Content) string {
+	var all []string
+	for _, c := range items {
+		all = append(all, c.Title+":"+summary.Of(&c, summary.Whole(c.ContentHTML)))
+	}
+	return strings.Join(all, " ")
 }
 
 func TestApply(t *testing.T) {
@@ -36,128 +53,146 @@ func TestApply(t *testing.T) {
 		want     string
 		dropped  int
 	}{
-		{[]string{`.`, `select(true)`}, two, 0},
+		{nil, "a:x & y b:", 0},
+		{[]string{`.`, `select(true)`}, "a:x & y b:", 0},
 		{[]string{`empty`, `error`}, "", 2},
-		{[]string{`select(.title == "b") | ., .`}, `{"title":"b"} {"title":"b"}`, 1},
-		{[]string{`{title}, {title: "c"}`, `select(.title != "a")`}, `{"title":"c"} {"title":"b"} {"title":"c"}`, 0},
-		{[]string{`{title: "c", source: "x", n: 1}`, `.title += "\(.source)\(.n)"`},
-			`{"title":"csnull"} {"title":"csnull"}`, 0},
-		{[]string{`{guid: .title, title: (.summary_html | text)}`}, `{"guid":"a","title":"x & y"} {"guid":"b"}`, 0},
-		{[]string{`(.title = "c" | empty), del(.summary_html)`}, `{"title":"a"} {"title":"b"}`, 0},
-		{[]string{`def text: "own"; {title: text}, halt`}, `{"title":"own"} {"title":"own"}`, 0},
+		{[]string{`select(.title == "b") | ., .`}, "b: b:", 1},
+		{[]string{`{title}, {title: "c"}`, `select(.title != "a")`}, "c: b: c:", 0},
+		{[]string{`{title: "c", source: "x", n: 1}`, `.title += "\(.source)\(.n)"`}, "csnull: csnull:", 0},
+		{[]string{`{guid: .title, title: (.summary_html | text)}`}, "x & y: :", 0},
+		{[]string{`(.title = "c" | empty), .`}, "a:x & y b:", 0},
+		{[]string{`def text: "own"; {title: text}, halt`}, "own: own:", 0},
 	} {
-		kept, dropped, err := apply(t, two, time.Hour, test.programs...)
-		if want := strings.ReplaceAll(test.want, "} {", "}\n{"); strings.TrimSpace(kept) != strings.TrimSpace(want) ||
-			dropped != test.dropped || err != nil {
-			t.Errorf("%q: kept %s, dropped %d: %v", test.programs, kept, dropped, err)
+		r, err := apply(t, two, test.programs...)
+		if got := records(r.Kept); got != test.want || r.Dropped != test.dropped || r.SetAside != nil || err != nil {
+			t.Errorf("%q: kept %s, dropped %d, set aside %v: %v", test.programs, got, r.Dropped, r.SetAside, err)
 		}
 	}
 }
 
-func TestErrorsNameTheProgram(t *testing.T) {
-	for source, want := range map[string]string{
-		`[1] | text`:  "the top-level jq: text cannot be applied to: array ([1])",
-		`.title`:      "the top-level jq gave something other than an item",
-		`{}`:          "the top-level jq gave something other than an item (the item has no guid",
-		`error("no")`: "the top-level jq: error: no",
+func TestSummary(t *testing.T) {
+	post := []item.Content{{Title: "T", SummaryHTML: "<b>short</b>", ContentHTML: "<p>long</p>"}}
+	for programs, want := range map[string]string{
+		`select(.summary == "short")`: "T:short",
+		`.summary = "mine"`:           "T:mine",
+		`.summary += "er"`:            "T:shorter",
+		`del(.summary)`:               "T:",
+		`.summary = null`:             "T:",
+		`.summary = " "`:              "T:",
+
+		`del(.summary_html)`:                               "T:long",
+		`del(.summary_html, .content_html)`:                "T:",
+		`select(.summary == "short") | del(.summary_html)`: "T:long",
+		`.summary_html = "other"`:                          "T:other",
+		`.title = "short"`:                                 "short:long",
+
+		`{title}`:                       "T:",
+		`{title, summary}`:              "T:short",
+		`{title, content_html}`:         "T:long",
+		`{source, title, summary_html}`: "T:short",
+		`.summary = (.summary_html | text) | del(.summary_html)`: "T:short",
+		`.summary |= sub("x"; "") | del(.summary_html)`:          "T:short",
+
+		`del(.summary) THEN select(.summary == null and .content_html) | .title = "U"`: "U:",
+		`del(.summary) THEN .summary = "mine"`:                                         "T:mine",
+		`del(.summary_html) THEN .title = .summary + "er"`:                             "longer:long",
+		`.summary = "mine" THEN del(.summary_html)`:                                    "T:mine",
 	} {
-		if _, _, err := apply(t, two, time.Hour, ".", source); err == nil || !strings.HasPrefix(err.Error(), want) {
+		r, err := apply(t, post, strings.Split(programs, " THEN ")...)
+		if got := records(r.Kept); got != want || err != nil {
+			t.Errorf("%s gave %q, want %q: %v %v", programs, got, want, r.SetAside, err)
+		}
+	}
+}
+
+func TestProgramSeesEveryMemberOfTheLine(t *testing.T) {
+	var c item.Content
+	for field, member := range reflect.ValueOf(&c).Elem().Fields() {
+		if member.Kind() == reflect.String {
+			member.SetString(field.Name)
+		} else {
+			member.Set(reflect.ValueOf([]string{field.Name}))
+		}
+	}
+	line, err := json.Marshal(item.Item{Origin: origin, Content: c})
+	sitetest.Check(t, err)
+	var want map[string]any
+	sitetest.Check(t, json.Unmarshal(line, &want))
+	if got := show(origin, draft{Content: c}).members; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v\nwant %v", got, want)
+	}
+}
+
+func TestBadItemIsSetAsideAlone(t *testing.T) {
+	for source, want := range map[string]string{
+		`[1] | text`:                `: text cannot be applied to: array ([1])`,
+		`., error("no")`:            ": error: no",
+		`error("x" * 9000000)`:      ": error: xxx",
+		`.title`:                    " gave something other than an item",
+		`null`:                      " gave something other than an item",
+		`{}`:                        " gave something other than an item (the item has no guid",
+		`del(.title, .summary)`:     " gave something other than an item (the item has no guid",
+		`{link: ("\"" * 9000000)}`:  " gave something other than an item (the item has no guid",
+		`.published_at = "Tuesday"`: ` gave something other than an item ("published_at" is`,
+		`.title = 5`:                ` gave something other than an item ("title" has`,
+	} {
+		r, err := apply(t, two, ".", `if .title == "a" then `+source+` end`)
+		if records(r.Kept) != "b:" || r.Dropped != 0 || len(r.SetAside) != 1 || err != nil {
+			t.Fatalf("%s: %.300v, %v", source, r, err)
+		}
+		if got := r.SetAside[0].Error(); !strings.HasPrefix(got, `item "a": the top-level jq`+want) || len(got) > 5000 {
+			t.Errorf("%s: %.300s", source, got)
+		}
+	}
+}
+
+func TestLimitsOfOutput(t *testing.T) {
+	for _, source := range []string{`repeat(.)`, `.title = "x" * 400000 | repeat(.)`, `try repeat(.) catch empty`} {
+		if r, err := apply(t, two, source); !errors.Is(err, errOutput) || r.Kept != nil {
 			t.Errorf("%s: %v", source, err)
 		}
 	}
 }
 
-func TestFeedOfSeveralRequests(t *testing.T) {
-	var items, want strings.Builder
-	for n := range 3001 {
-		line := fmt.Sprintf(`{"guid":"%d","title":"%s"}`+"\n", n, strings.Repeat("x", n))
-		items.WriteString(line)
-		if n%3 == 0 {
-			want.WriteString(line)
-		}
-	}
-	kept, dropped, err := apply(t, items.String(), time.Hour, `select(.guid | tonumber % 3 == 0)`)
-	if kept != want.String() || dropped != 2000 || err != nil {
-		t.Errorf("kept %d bytes of %d, dropped %d: %v", len(kept), want.Len(), dropped, err)
-	}
-	if _, _, err := apply(t, items.String(), time.Hour, `range(20) as $n | {guid}`); err == nil {
-		t.Error("the limit on items is for each request, not for the feed")
+func TestStepsAreCounted(t *testing.T) {
+	p, err := jq.Compile(`try last(repeat(1)) catch empty`)
+	sitetest.Check(t, err)
+	ctx, stop := context.WithCancelCause(t.Context())
+	defer stop(nil)
+	j := &job{Context: ctx, stop: stop, stepsLeft: 1000}
+	j.run([]*jq.Program{p}, two)
+	if err := context.Cause(ctx); !errors.Is(err, errTime) || j.result.SetAside != nil {
+		t.Error(err, j.result)
 	}
 }
 
-func TestHugeResultStillFitsALine(t *testing.T) {
-	kept, _, err := apply(t, `{"title":"a"}`+"\n", time.Hour, `.categories = [limit(20; repeat("x" * 999999))]`)
-	if err != nil || len(origin+kept) > ndjson.MaxLine {
-		t.Errorf("%d bytes: %v", len(kept), err)
+func TestOnlyAStepThatNeverEndsMeetsTheClock(t *testing.T) {
+	for delay, want := range map[time.Duration]error{10 * time.Second: nil, time.Hour: errTime} {
+		synctest.Test(t, func(t *testing.T) {
+			p, err := jq.CompileWith("wait", gojq.WithFunction("wait", 0, 0, func(input any, _ []any) any {
+				time.Sleep(delay)
+				return input
+			}))
+			sitetest.Check(t, err)
+			began := time.Now()
+			if _, err := Apply([]*jq.Program{p}, origin, two); !errors.Is(err, want) || time.Since(began) > time.Minute {
+				t.Errorf("steps of %s: %v after %s", delay, err, time.Since(began))
+			}
+			time.Sleep(delay)
+		})
 	}
 }
 
-func TestRunawayFailsAlone(t *testing.T) {
-	if testing.Short() {
-		t.Skip("filling memory takes some seconds")
-	}
-	var others sync.WaitGroup
-	stop := make(chan struct{})
-	others.Go(func() {
-		for {
-			select {
-			case <-stop:
-				return
-			case <-time.After(time.Millisecond):
-			}
-			if kept, _, err := apply(t, two, time.Hour, `select(.title)`); kept != two || err != nil {
-				t.Errorf("another source got %q, %v", kept, err)
-			}
-		}
-	})
-	for source, want := range map[string]string{
-		`.title = "x" * 2000000000`:                  "memory",
-		`select("x" * 300000000 | false)`:            "memory",
-		`try [range(1e9)] catch empty`:               "memory",
-		`.title | until(false; . + .)`:               "memory",
-		`[1] | until(false; . + .)`:                  "memory",
-		`[] | .[5e8] = 1`:                            "memory",
-		`[] | .[1e9] = 1`:                            "too large",
-		`def f: 1 + f; f`:                            "memory",
-		`reduce range(60) as $n ("x" * 999; [., .])`: "memory",
-		`repeat(.)`:                                  "limit of output",
-		`.title = "x" * 400000 | repeat(.)`:          "limit of output",
-		`error("x" * 9000000)`:                       "x…",
+func BenchmarkApply(b *testing.B) {
+	html := strings.Repeat(`<p>The lamp is lit again, says <a href="https://h.example/log">the log</a>.</p>`, 40)
+	items := slices.Repeat([]item.Content{{GUID: "1", Title: "The lamp", ContentHTML: html}}, 1000)
+	for name, source := range map[string]string{
+		"select": `select(.title | test("survey") | not)`, "change": `.title += "!"`, "runaway": `last(repeat(1))`,
 	} {
-		if _, _, err := apply(t, two, time.Hour, source); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: %.200v", source, err)
-		}
-	}
-	// The comparison is one step of the program, and would take years.
-	for _, source := range []string{`last(repeat(1))`, `reduce range(60) as $n (1; [., .]) | select(. == .)`} {
-		if _, _, err := apply(t, two, 50*time.Millisecond, source); err == nil || !strings.Contains(err.Error(), "50ms") {
-			t.Errorf("%s: %.200v", source, err)
-		}
-	}
-	close(stop)
-	others.Wait()
-}
-
-func TestMemoryIsNotChargedToTheNextSource(t *testing.T) {
-	for _, megabytes := range []int{100, 130, 160, 190, 100, 130, 160, 190} {
-		source := fmt.Sprintf(`select("x" * %d000000 | true)`, megabytes)
-		if _, _, err := apply(t, `{"title":"a"}`+"\n", time.Hour, source); err != nil {
-			t.Errorf("%s: %v", source, err)
-		}
-	}
-}
-
-func TestStop(t *testing.T) {
-	for range 2 {
-		_, _, err := apply(t, two, time.Hour, ".")
-		sitetest.Check(t, err)
-		Stop()
-		for range cap(workers) {
-			w := <-workers
-			if w.cmd != nil {
-				t.Error("a worker is still running")
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_, _ = apply(b, items, source)
 			}
-			workers <- w
-		}
+		})
 	}
 }
