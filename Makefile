@@ -6,7 +6,7 @@ CORPUS   ?=
 GO       ?= go
 
 PIN     = $(patsubst %.key,%,$(KEY)).pub
-SCRIPTS = scripts/rsas-publish scripts/rsas-deploy
+SCRIPTS = scripts/rsas-publish
 
 export GO
 export CGO_ENABLED = 0

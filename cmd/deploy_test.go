@@ -94,6 +94,46 @@ func TestDeployToADirectory(t *testing.T) {
 	w.expect(damage+"touch -r moved 'a copy/"+page+"'; rsas-deploy --check-all public 'a copy/'"+same, 0, "replaced")
 }
 
+func TestDeployWhateverRcloneIsToldByItsVariables(t *testing.T) {
+	t.Parallel()
+	b := newRemote(t, "s3")
+	const noisy = "RCLONE_PROGRESS=true RCLONE_EXCLUDE='*.json' RCLONE_MAX_DEPTH=1 RCLONE_DIRS_ONLY=true " +
+		"RCLONE_IMMUTABLE=true RCLONE_INTERACTIVE=true RCLONE_LOG_FILE=log RCLONE_MAX_AGE=1ms RCLONE_VERBOSE=2 "
+	const same = "; test ! -e log; diff -r public " + stored
+	b.sh(items(0, 1) + pack + "; " + noisy + deploy + same)
+	// A backend's own variables are all that names this remote.
+	b.sh(items(1, 2) + pack + "; RCLONE_ALIAS_REMOTE=store:news " + noisy + "rsas-deploy public :alias:site" + same)
+	b.reset(nil)
+	b.expect(items(2, 3)+pack+"; RCLONE_DRY_RUN=true "+deploy, 1, "no dry run")
+	if changes := b.reset(nil); changes != "" {
+		t.Error(changes)
+	}
+}
+
+func TestDeployWithAnEncryptedConfiguration(t *testing.T) {
+	t.Parallel()
+	need(t, "rclone")
+	w := newPublication(t, "")
+	w.env = append(w.env, "RCLONE_CONFIG="+w.path("rclone.conf"))
+	w.write("rclone.conf", "[host]\ntype = local\n")
+	w.sh("rclone config encryption set --password-command 'echo invented'")
+	w.expect("rsas-deploy public host:a", 1, "hint: put the password in RCLONE_CONFIG_PASS")
+	w.expect("RCLONE_CONFIG_PASS=wrong rsas-deploy public host:a", 1, "no password that opens it")
+	w.sh("RCLONE_CONFIG_PASS=invented rsas-deploy public host:a; diff -r public a")
+	w.sh("RCLONE_PASSWORD_COMMAND='echo invented' rsas-deploy public host:b; diff -r public b")
+}
+
+func TestDeployNeedsARecentRclone(t *testing.T) {
+	t.Parallel()
+	w := newPublication(t, "")
+	w.sh(`mkdir bin; cp "$(command -v rsas-deploy)" bin`)
+	const run = "PATH=$PWD/bin; rsas-deploy public copy"
+	w.expect(run, 1, "rclone is not installed; nothing was uploaded\nrsas-deploy: hint: get rclone 1.72 or later")
+	w.write("bin/rclone", "#!/bin/sh\necho rclone v1.71.2\n")
+	w.expect("chmod +x bin/rclone; "+run, 1, "rclone 1.71 is too old")
+	w.expect("rsas-deploy public", 2, "give a SITE and a REMOTE")
+}
+
 func TestDeployToWebDAV(t *testing.T) {
 	t.Parallel()
 	b := newRemote(t, "webdav")

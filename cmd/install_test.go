@@ -57,7 +57,7 @@ func TestDist(t *testing.T) {
 	t.Parallel()
 	w := bare(t)
 	w.sh(`git clone -q origin.git a; make -C a dist; cd a/dist; sha256sum -c SHA256SUMS
-		unzip -l rsas-*-windows-amd64.zip | grep bin/rsas-pack.exe`)
+		test "$(unzip -Z1 rsas-*-windows-amd64.zip | sed -n 's,.*/bin/,,p')" = rsas-verify.exe`)
 	if sums := readFile(t, w.path("a/dist/SHA256SUMS")); lineCount(sums) != 6 {
 		t.Error(sums)
 	}

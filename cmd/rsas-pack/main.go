@@ -21,7 +21,6 @@ const help = `Usage:
   rsas-pack --init --site DIR --key FILE [--page-size N] [SETTINGS]
   rsas-pack --site DIR --key FILE [--report FILE] [--force] [SETTINGS]
   rsas-pack --rotate OLD_PIN --site DIR --key NEW_FILE
-  rsas-pack --deploy REMOTE --site DIR    (what rsas-deploy runs; see its help)
 
 Appends the signed records on standard input to a site, and signs a fresh head.
 If any line is bad, or there is no line, it writes nothing. Running it again is
@@ -56,7 +55,6 @@ func run(c *cli.Command) error {
 	signWith := c.String("sign-with", "", "sign through a shell `COMMAND`, in place of --key")
 	pin := c.String("pin", "", "the public `KEY` that --sign-with signs with")
 	c.BoolVar(&p.Force, "force", false, "accept a clock that went back, or a site restored from a backup")
-	deployment := deploymentFlags(c)
 	cache := c.CacheFlag()
 	c.HintPins()
 	if err := c.ParseArgs(0); err != nil {
@@ -75,9 +73,6 @@ func run(c *cli.Command) error {
 		return c.Usagef("--cadence must be whole seconds, and at most a year")
 	}
 
-	if deployment.asked() {
-		return deployment.run(dir())
-	}
 	p.Site, p.Cache = dir(), cache()
 	addHints(c, p.Site)
 	p.Signer, err = signer(c, p.Site, *keyPath, *signWith, *pin)

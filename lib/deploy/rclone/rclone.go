@@ -1,4 +1,4 @@
-// Package rclone is a [pack.Host] for anything that the rclone command reaches.
+// Package rclone is a [deploy.Host] for anything that the rclone command reaches.
 //
 // It makes up for what rclone does by default that a live site cannot afford:
 // creating a bucket that is missing, skipping a file for its size, and deleting
@@ -6,26 +6,26 @@
 package rclone
 
 import (
+	"cmp"
 	"context"
 	"crypto/md5"
 	"crypto/rand"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
+	"github.com/rsas-feed/rsas/lib/deploy"
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/pack"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 // Remote is a directory at an rclone remote. List must be called first.
 type Remote struct {
-	path  string
-	stdin io.Reader
+	path string
+	env  []string
 	// backend is from "rclone backend features".
 	backend struct {
 		Root     string // the path within the remote, once aliases are resolved
@@ -34,9 +34,8 @@ type Remote struct {
 	}
 }
 
-// New returns the remote at path, such as "s3:bucket/news". From stdin, rclone
-// may read the password of its configuration.
-func New(path string, stdin io.Reader) *Remote { return &Remote{path: path, stdin: stdin} }
+// New returns the remote at path, such as "s3:bucket/news".
+func New(path string) *Remote { return &Remote{path: path} }
 
 // String leaves out the parameters of a connection string, which may be secret.
 func (r *Remote) String() string {
@@ -53,23 +52,33 @@ func (r *Remote) join(path string) string {
 	return r.path + "/" + path
 }
 
-// List implements [pack.Host].
-func (r *Remote) List(ctx context.Context) ([]pack.HostEntry, error) {
-	out, err := r.run(ctx, "backend", "features", "--", r.path)
-	if err == nil {
-		err = json.Unmarshal(out, &r.backend)
+// open finds out what rclone is, and what the remote is.
+func (r *Remote) open(ctx context.Context) error {
+	if err := r.setEnvironment(ctx); err != nil {
+		return err
 	}
-	if err != nil {
+	version := make(chan error) // rclone is slow to start, so both questions are asked at once
+	go func() { version <- r.checkVersion(ctx) }()
+	features, err := r.run(ctx, "backend", "features", "--", r.path)
+	if err := cmp.Or(<-version, err); err != nil {
+		return err
+	}
+	return json.Unmarshal(features, &r.backend)
+}
+
+// List implements [deploy.Host].
+func (r *Remote) List(ctx context.Context) ([]deploy.Entry, error) {
+	if err := r.open(ctx); err != nil {
 		return nil, err
 	}
 	// The server's dates come with the listing. rclone's own cost a request each.
-	out, err = r.run(ctx, "lsjson", "--recursive", "--files-only", "--no-mimetype", "--use-server-modtime",
+	out, err := r.run(ctx, "lsjson", "--recursive", "--files-only", "--no-mimetype", "--use-server-modtime",
 		"--copy-links", "--", r.join(wire.Dir))
 	// Any other failure could hide a live site.
 	if isNotFound(err) {
 		out, err = []byte("[]"), nil
 	}
-	var entries []pack.HostEntry
+	var entries []deploy.Entry
 	if err == nil {
 		err = json.Unmarshal(out, &entries)
 	}
@@ -98,13 +107,13 @@ func (r *Remote) checkBucket(ctx context.Context) error {
 		"check its name; to start a new bucket, make it with rclone mkdir, and allow the public to read it")
 }
 
-// Fetch implements [pack.Host].
+// Fetch implements [deploy.Host].
 func (r *Remote) Fetch(ctx context.Context, paths []string, dir site.Dir) error {
 	return r.runOn(ctx, paths, "copy", r.path, string(dir), "--no-check-dest")
 }
 
-// Send implements [pack.Host].
-func (r *Remote) Send(ctx context.Context, u pack.Upload) error {
+// Send implements [deploy.Host].
+func (r *Remote) Send(ctx context.Context, u deploy.Upload) error {
 	// The caller tries again, once it has seen that nobody else is writing.
 	flags := []string{"--ignore-times", "--retries=1", "--header-upload", "Cache-Control: " + u.CacheControl}
 	if strings.HasPrefix(r.backend.String, "webdav ") && !u.New {
@@ -127,7 +136,7 @@ func (r *Remote) Send(ctx context.Context, u pack.Upload) error {
 
 // sendAndRename replaces files on WebDAV, where a PUT is written in place and
 // rclone follows one that failed with a DELETE.
-func (r *Remote) sendAndRename(ctx context.Context, u pack.Upload, flags []string) error {
+func (r *Remote) sendAndRename(ctx context.Context, u deploy.Upload, flags []string) error {
 	temporary := r.join("rsas-upload-" + strings.ToLower(rand.Text()))
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rsas-feed/rsas/lib/pack/internal/deploy"
+	"github.com/rsas-feed/rsas/lib/deploy"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 	"github.com/rsas-feed/rsas/lib/wire"
