@@ -3,6 +3,7 @@ package registry_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -61,37 +62,39 @@ disabled = true
 func TestFaultsGiveLineAndCause(t *testing.T) {
 	const first = "[[source]]\nid = \"a\"\nurl = \"https://example.org/a\"\n\n[[source]]\n"
 	for rest, want := range map[string]string{
-		"id = 'b'\nurl = 'b'\nlabel = 'x'":                      `:8: unknown key "label"`,
-		"url = 'b'\nid = 'A'":                                   `:7: duplicate id "A", first used on line 2`,
-		"id = 'b'\nurl = 'HTTPS://Example.org:443/a'":           ":7: duplicate url, first used on line 3",
-		"id = 'b'\nurl = 'b'\ninterval = 60":                    `:8: interval: "60" is not a duration`,
-		"id = 'b'\nurl = 'b'\njq = 'select('":                   ":8: bad jq",
-		"id = 'b'\nurl = 'b'\njq = 'input'":                     ":8: bad jq",
-		"id = 'b'\nurl = 'b'\nmax_items = 0":                    ":8: max_items must be a whole number",
-		"id = 'b'\nurl = 'b'\nmax_items = -5":                   ":8: max_items must be a whole number",
-		"id = 'b'\nurl = 'b'\nmax_items = '500'":                ":8: max_items must be a whole number",
-		"id = 'b'\nurl = 'b'\nmax_items = 2.5":                  ":8: max_items must be a whole number",
-		"id = 'b'\nurl = 'b'\ncharset = 'ansi'":                 `:8: unknown charset "ansi"`,
-		"id = 'b'\nurl = 'b'\nspacing = 3":                      `:8: spacing: "3" is not a duration`,
-		"id = 'b'\nurl = 'b'\nsince = '01/02/2027'":             ":8: since must be a date",
-		"id = 'b'\nurl = 'b'\nsince = 2027":                     ":8: since must be a date",
-		"id = 'b'\nurl = 'b'\naccept = 2027-03-02":              ":8: accept must be a time with its zone",
-		"id = 'b'\nurl = 'b'\naccept = 2027-03-02T10:00:00":     ":8: accept must be a time with its zone",
-		"id = 'b'\nurl = 'b'\npublic = 'yes'":                   ":8: public must be true or false",
-		"id = 'b'\nurl = 'b'\ntags = 'x'":                       ":8: tags must be a list",
-		"id = 'b'\nurl = 'b'\n[[sources]]":                      `:8: unknown key "sources"`,
-		"id = 'b'\nid = 'c'":                                    ":7: invalid TOML",
-		"id = “b”":                                              ":6: invalid TOML: unexpected character U+201C '“'",
-		"id = 'é'\u00a0":                                        ":6: invalid TOML: unexpected character U+00A0",
-		"id\u00a0= 'b'":                                         ":6: invalid TOML: unexpected character U+00A0",
-		"\u200bid = 'b'":                                        ":6: invalid TOML: unexpected character U+200B",
-		"url = 'b'":                                             ":5: id is missing",
-		"id = 'b'":                                              ":5: url is missing",
-		"id = 'b'\nurl = 'ftp://example.org/'":                  ":7: url is not a valid http(s) address",
-		"id = 'b'\nurl = 'https://me:hunter2@example.org/'":     ":7: url has a password",
-		"id = 'b'\nurl = 'https://example.org/?apiKey=hunter2'": `:7: url has a secret in its "apiKey" parameter`,
-		"id = 'b'\nurl = 'https://example.org/?t=${NOT_SET}'":   ":7: ${NOT_SET} is not set",
-		"id = 'b'\nurl = 'b'\nheaders = { 'a b' = 'c' }":        `:8: "a b" is not a header name`,
+		"id = 'b'\nurl = 'b'\nlabel = 'x'":                       `:8: unknown key "label"`,
+		"url = 'b'\nid = 'A'":                                    `:7: duplicate id "A", first used on line 2`,
+		"id = 'b'\nurl = 'HTTPS://Example.org:443/a'":            ":7: duplicate url, first used on line 3",
+		"id = 'b'\nurl = 'b'\ninterval = 60":                     `:8: interval: "60" is not a duration`,
+		"id = 'b'\nurl = 'b'\njq = 'select('":                    ":8: bad jq",
+		"id = 'b'\nurl = 'b'\njq = 'input'":                      ":8: bad jq",
+		"id = 'b'\nurl = 'b'\nmax_items = 0":                     ":8: max_items must be a whole number",
+		"id = 'b'\nurl = 'b'\nmax_items = -5":                    ":8: max_items must be a whole number",
+		"id = 'b'\nurl = 'b'\nmax_items = '500'":                 ":8: max_items must be a whole number",
+		"id = 'b'\nurl = 'b'\nmax_items = 2.5":                   ":8: max_items must be a whole number",
+		"id = 'b'\nurl = 'b'\ncharset = 'ansi'":                  `:8: unknown charset "ansi"`,
+		"id = 'b'\nurl = 'b'\nspacing = 3":                       `:8: spacing: "3" is not a duration`,
+		"id = 'b'\nurl = 'b'\nsince = '01/02/2027'":              ":8: since must be a date",
+		"id = 'b'\nurl = 'b'\nsince = 2027":                      ":8: since must be a date",
+		"id = 'b'\nurl = 'b'\naccept = 2027-03-02":               ":8: accept must be a time with its zone",
+		"id = 'b'\nurl = 'b'\naccept = 2027-03-02T10:00:00":      ":8: accept must be a time with its zone",
+		"id = 'b'\nurl = 'b'\npublic = 'yes'":                    ":8: public must be true or false",
+		"id = 'b'\nurl = 'b'\ntags = 'x'":                        ":8: tags must be a list",
+		"id = 'b'\nurl = 'b'\n[[sources]]":                       `:8: unknown key "sources"`,
+		"id = 'b'\nid = 'c'":                                     ":7: invalid TOML",
+		"id = “b”":                                               ":6: invalid TOML: unexpected character U+201C '“'",
+		"id = 'é'\u00a0":                                         ":6: invalid TOML: unexpected character U+00A0",
+		"id\u00a0= 'b'":                                          ":6: invalid TOML: unexpected character U+00A0",
+		"\u200bid = 'b'":                                         ":6: invalid TOML: unexpected character U+200B",
+		"url = 'b'":                                              ":5: id is missing",
+		"id = 'b'":                                               ":5: url is missing",
+		"id = 'b'\nurl = 'ftp://example.org/'":                   ":7: url is not a valid http(s) address",
+		"id = 'b'\nurl = 'https://me:hunter2@example.org/'":      ":7: url has a password",
+		"id = 'b'\nurl = 'https://example.org/?apiKey=hunter2'":  `:7: url has a secret in its "apiKey" parameter`,
+		"id = 'b'\nurl = 'https://example.org/?t=${1}'":          ":7: a secret is written ${NAME}",
+		"id = 'b'\nurl = 'example.org/?t=hunter2'":               ":7: url must start with https://",
+		"id = 'b'\nurl = 'https://me:hunter2@h/'\npublic = true": ":7: url has a password",
+		"id = 'b'\nurl = 'b'\nheaders = { 'a b' = 'c' }":         `:8: "a b" is not a header name`,
 	} {
 		_, err := registry.Load(file(t, first+rest))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -101,6 +104,37 @@ func TestFaultsGiveLineAndCause(t *testing.T) {
 	_, err := registry.Load(file(t, first+"id = 'b'\nurl = 'https://example.org/?key=news&keyword=x&author=y'"))
 	if err != nil {
 		t.Errorf("ordinary parameters: %v", err)
+	}
+}
+
+func TestFaultsAndQuestionsOfOneSource(t *testing.T) {
+	const key = "3f9a1c07be52d8461a0c9e77"
+	t.Setenv("WHOLE", "https://example.org/"+key)
+	t.Setenv("LINES", key+"\nb")
+	for _, test := range []struct{ entry, fault, question string }{
+		{"url = 'https://example.org/?t=${NOT_SET}'", "${NOT_SET} is not set", ""},
+		{"url = 'https://example.org/?t=${NOT_SET}'\ndisabled = true", "", ""},
+		{"url = 'https://example.org/'\nheaders = { A = '${NOT_SET}' }", "${NOT_SET} is not set", ""},
+		{"url = 'https://example.org/'\nheaders = { A = '${LINES}' }", "the value of header A", ""},
+		{"url = 'https://example.org/${LINES}'", "url is not a valid", ""},
+		{"url = '${WHOLE}'", "${WHOLE} holds an address", ""},
+		{"url = 'https://example.org/?feed=" + key + "'", "", "url may be private"},
+		{"url = 'https://example.org/?feed=" + key + "'\ndisabled = true", "", "url may be private"},
+		{"url = 'https://example.org/" + key + "?t=${NOT_SET}'", "${NOT_SET} is not set", "url may be private"},
+		{"url = 'https://example.org/?feed=" + key + "'\npublic = true", "", ""},
+		{"url = 'https://example.org/?api_key=DEMO'\npublic = true", "", ""},
+	} {
+		r, err := registry.Load(file(t, "contact = 'me'\n[[source]]\nid = 'a'\n"+test.entry))
+		sitetest.Check(t, err)
+		s, doubts := r.Sources[0], strings.Join(r.Doubts(), "\n")
+		for want, got := range map[*string]error{&test.fault: s.Fault, &test.question: s.Question} {
+			if (got == nil) != (*want == "") || got != nil && !strings.Contains(doubts, "a: "+*want) {
+				t.Errorf("%s: %v, want %q; the doubts are %q", test.entry, got, *want, doubts)
+			}
+		}
+		if strings.Contains(doubts, key) || s.Host() == "" {
+			t.Errorf("%s: %s", test.entry, doubts)
+		}
 	}
 }
 
@@ -163,17 +197,18 @@ func TestSettings(t *testing.T) {
 func TestForURL(t *testing.T) {
 	t.Setenv("T", "hunter2")
 	for address, want := range map[string]string{
-		"HTTPS://Example.org:8443/feed":      "example.org:8443 HTTPS://Example.org:8443/feed hunter2",
-		"https://example.org/?token=hunter2": "example.org https://example.org/?token=${FEED_TOKEN} ${FEED_TOKEN}",
-		"https://me:hunter2@example.org/":    "example.org https://me:${FEED_PASSWORD}@example.org/ ${FEED_PASSWORD}",
-		"https://example.org/?t=${T}":        "example.org https://example.org/?t=${T} ${T}",
-		"https://a\u200b.example/":           "feed https://a\u200b.example/ hunter2",
-		"feeds/blog.xml":                     "blog.xml  hunter2",
+		"HTTPS://Example.org:8443/feed":       "example.org:8443 HTTPS://Example.org:8443/feed ?x=hunter2",
+		"https://example.org/?token=hunter2":  "example.org https://example.org/?token=${FEED_TOKEN} ?x=${FEED_TOKEN}",
+		"https://me:hunter2@example.org/":     "example.org https://me:${FEED_PASSWORD}@example.org/ ?x=${FEED_PASSWORD}",
+		"https://example.org/?t=${T}":         "example.org https://example.org/?t=${T} ?x=${T}",
+		"https://a\u200b.example/":            "feed https://a\u200b.example/ ?x=hunter2",
+		"https://h/hunter2hunter2hunter2.rss": "h https://h/${FEED_KEY}.rss ?x=hunter2",
+		"feeds/blog.xml":                      "blog.xml  ?x=hunter2",
 	} {
 		r, err := registry.ForURL(address)
 		sitetest.Check(t, err)
 		s := r.Sources[0]
-		if got := s.ID + " " + s.FeedURL + " " + s.Secrets.Redact("hunter2"); got != want {
+		if got := s.ID + " " + s.FeedURL + " " + s.Secrets.Redact("?x=hunter2"); got != want {
 			t.Errorf("%s: %s", address, got)
 		}
 		if strings.Contains(want, "${") && !strings.Contains(s.URL.String(), "hunter2") {
@@ -243,4 +278,21 @@ func FuzzFromOPML(f *testing.F) {
 			t.Errorf("%v\n%s", err, out.String())
 		}
 	})
+}
+
+func BenchmarkLoad(b *testing.B) {
+	var text strings.Builder
+	for n := range 2000 {
+		rest := []string{"feed.xml", "blog/feed/", "feeds/posts/default?alt=rss", "category/a-long-name-of-a-topic/rss"}[n%4]
+		fmt.Fprintf(&text, "[[source]]\nid = 's%d'\nurl = 'https://www.blog%[1]d.example/%s'\nname = 'Blog'\n", n, rest)
+	}
+	path := filepath.Join(b.TempDir(), "f")
+	if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		if _, err := registry.Load(path); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

@@ -18,16 +18,24 @@ import (
 // ErrOPML is the cause of the fault in a registry that is an OPML file.
 var ErrOPML = errors.New("this is OPML, and a registry is TOML")
 
+// file is a registry that is being read.
+type file struct {
+	path      string
+	data      []byte
+	ids, urls map[string]*table // the first to have each
+	lines     []map[string]int  // by [keyLines], once a fault needs them
+	faults    []fault
+}
+
 type fault struct {
 	line int
 	err  error
 }
 
-func (l *loader) sortedFaults() Faults {
-	slices.SortStableFunc(l.faults, func(a, b fault) int { return cmp.Compare(a.line, b.line) })
-	all := make(Faults, len(l.faults))
-	for i, f := range l.faults {
-		all[i] = fmt.Errorf("%s:%d: %w", l.path, f.line, f.err)
+func (f *file) sortedFaults() (all Faults) {
+	slices.SortStableFunc(f.faults, func(a, b fault) int { return cmp.Compare(a.line, b.line) })
+	for _, at := range f.faults {
+		all = append(all, fmt.Errorf("%s:%d: %w", f.path, at.line, at.err))
 	}
 	return all
 }
@@ -35,9 +43,9 @@ func (l *loader) sortedFaults() Faults {
 // table is the top of the file or one [[source]]. It is decoded loosely, so
 // that every fault in a registry is reported at once, with its line.
 type table struct {
-	loader *loader
+	file   *file
+	number int // 0 for the top
 	values map[string]any
-	lines  map[string]int // of each key; "" is the table's own
 	failed map[string]bool
 }
 
@@ -59,42 +67,32 @@ func syntaxFault(data []byte, err error) (line int, cause string) {
 }
 
 // parse returns nil if the file is not TOML.
-func (l *loader) parse(data []byte) (top *table, sources []*table) {
+func (f *file) parse() (top *table, sources []*table) {
 	var document map[string]any
-	if err := toml.Unmarshal(data, &document); err != nil {
-		line, cause := syntaxFault(data, err)
+	if err := toml.Unmarshal(f.data, &document); err != nil {
+		line, cause := syntaxFault(f.data, err)
 		err = diag.Hint(errors.New("invalid TOML: "+cause),
 			`strings need plain quotes, as in id = "blog", and each source starts with [[source]]`)
-		if bytes.Contains(data, []byte("<opml")) {
+		if bytes.Contains(f.data, []byte("<opml")) {
 			err = diag.Hint(ErrOPML, "convert it first")
 		}
-		l.faults = append(l.faults, fault{line, err})
+		f.faults = append(f.faults, fault{line, err})
 		return nil, nil
 	}
-	lines := keyLines(data)
-	top = l.newTable(document, lines[0])
-	entries, isList := top.values["source"].([]any)
-	if _, given := top.values["source"]; given && !isList {
-		top.fail("source", errors.New("a source starts with [[source]], in double brackets"))
-	}
-	delete(top.values, "source")
-	for i, entry := range entries {
-		at := map[string]int{"": top.line("source")} // for an inline table
-		if i+1 < len(lines) {
-			at = lines[i+1]
-		}
+	top = f.newTable(0, document)
+	for i, entry := range top.typed[[]any]("source", top.values["source"], "written [[source]], in double brackets") {
 		values, _ := entry.(map[string]any)
-		sources = append(sources, l.newTable(values, at))
+		sources = append(sources, f.newTable(i+1, values))
 	}
 	return top, sources
 }
 
 // newTable accepts keys in any letter case.
-func (l *loader) newTable(values map[string]any, lines map[string]int) *table {
-	t := &table{loader: l, values: make(map[string]any, len(values)), lines: lines}
+func (f *file) newTable(number int, values map[string]any) *table {
+	t := &table{f, number, make(map[string]any, len(values)), map[string]bool{}}
 	for key, v := range values {
 		key = strings.ToLower(key)
-		if _, twice := t.values[key]; twice {
+		if t.has(key) {
 			t.fail(key, fmt.Errorf("%q is given twice, in different letter case", key))
 		}
 		t.values[key] = v
@@ -102,7 +100,7 @@ func (l *loader) newTable(values map[string]any, lines map[string]int) *table {
 	return t
 }
 
-// keyLines returns the line of each key: at the top, and then in each [[source]].
+// keyLines returns the line of each key: at the top, and then in each [[source]], whose own is under "".
 func keyLines(data []byte) []map[string]int {
 	all := []map[string]int{{"": 1}}
 	var p unstable.Parser
@@ -133,17 +131,32 @@ func keyLines(data []byte) []map[string]int {
 	return all
 }
 
-func (t *table) line(key string) int { return cmp.Or(t.lines[key], t.lines[""]) }
+func (t *table) line(key string) int {
+	f := t.file
+	if f.lines == nil {
+		f.lines = keyLines(f.data)
+	}
+	if t.number >= len(f.lines) { // it is an inline table
+		return f.lines[0]["source"]
+	}
+	return cmp.Or(f.lines[t.number][key], f.lines[t.number][""])
+}
 
-// fail records a fault. One for each key is enough.
+// fail records a fault, unless err is nil. One for each key is enough.
 func (t *table) fail(key string, err error) {
-	if !t.failed[key] {
-		t.loader.faults = append(t.loader.faults, fault{t.line(key), err})
+	if err != nil && !t.failed[key] {
+		t.file.faults = append(t.file.faults, fault{t.line(key), err})
+		t.failed[key] = true
 	}
-	if t.failed == nil {
-		t.failed = map[string]bool{}
+}
+
+// claim takes a key's value for this table. If another has it already, it returns the line of that.
+func (t *table) claim(owners map[string]*table, key, value string) (line int) {
+	if first := owners[value]; first != nil {
+		return first.line(key)
 	}
-	t.failed[key] = true
+	owners[value] = t
+	return 0
 }
 
 func (t *table) allow(known ...string) {
@@ -154,38 +167,4 @@ func (t *table) allow(known ...string) {
 				strings.Join(known, ", ")))
 		}
 	}
-}
-
-func typed[T any](t *table, key string, v any, want string) T {
-	value, ok := v.(T)
-	if !ok && v != nil {
-		t.fail(key, fmt.Errorf("%s must be %s", key, want))
-	}
-	return value
-}
-
-func (t *table) text(key string) string {
-	return typed[string](t, key, t.values[key], "a quoted string")
-}
-
-func (t *table) flag(key string) bool {
-	return typed[bool](t, key, t.values[key], "true or false, without quotes")
-}
-
-func (t *table) list(key string) []string {
-	const want = `a list such as ["a", "b"]`
-	var all []string
-	for _, v := range typed[[]any](t, key, t.values[key], want) {
-		all = append(all, typed[string](t, key, v, want))
-	}
-	return all
-}
-
-func (t *table) pairs(key string) map[string]string {
-	const want = `a table such as { Name = "value" }`
-	all := map[string]string{}
-	for name, v := range typed[map[string]any](t, key, t.values[key], want) {
-		all[name] = typed[string](t, key, v, want)
-	}
-	return all
 }

@@ -5,14 +5,23 @@ import (
 	"html"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 )
 
-// stretch is how many letters and digits of a token give it away, or are too
-// many to be in a text by chance. So a token that was cut short is hidden too.
-const stretch = 12
+// telling is how many bytes of a secret's start give it away, so that one is hidden where an excerpt cuts it short.
+const telling = 12
+
+// needle is one spelling of a secret.
+type needle struct {
+	text string // folded
+	ref  string
+	// short says that it is replaced only as a whole parameter value or path segment.
+	short bool
+}
 
 // span is a range of bytes to replace by a reference.
 type span struct {
@@ -28,9 +37,11 @@ func (s *Set) Redact(text string) string {
 	var b strings.Builder
 	at := 0
 	for _, found := range s.find(text, maxEscapes) {
-		b.WriteString(text[at:found.start])
-		b.WriteString(found.ref)
-		at = found.end
+		if found.start >= at {
+			b.WriteString(text[at:found.start])
+			b.WriteString(found.ref)
+		}
+		at = max(at, found.end)
 	}
 	if at == 0 {
 		return text
@@ -43,7 +54,9 @@ func (s *Set) RedactItem(c *item.Content) {
 	if s.Empty() {
 		return
 	}
-	c.Link = s.Redact(c.Link)
+	for _, link := range []*string{&c.Link, &c.Enclosure, &c.Comments} {
+		*link = s.Redact(*link)
+	}
 	for _, text := range []*string{(*string)(&c.GUID), &c.Title, &c.Summary} {
 		*text = s.redactVisible(*text, strings.Clone)
 	}
@@ -81,84 +94,49 @@ func (s *Set) redactVisible(text string, encode func(string) string) string {
 }
 
 // find returns where text has a secret, as it stands or under so many layers of escapes.
-func (s *Set) find(text string, layers int) []span {
-	spans := s.findParts(fold(text))
-	if plain := rewrite(text, unescape); layers > 0 && plain != text {
-		spans = append(spans, traceBack(s.find(plain, layers-1), text, unescape)...)
-	} else if len(s.stretches) > 0 {
-		spans = append(spans, traceBack(s.findStretches(fold(rewrite(text, squeeze))), text, squeeze)...)
+// The spans are in order, and may overlap.
+func (s *Set) find(text string, layers int) (spans []span) {
+	folded := fold(text)
+	for _, n := range s.needles {
+		spans = n.appendSpans(spans, folded)
+	}
+	if plain, marks := peel(text); layers > 0 && marks != nil {
+		for _, found := range s.find(plain, layers-1) {
+			spans = append(spans, span{marks.source(found.start), marks.source(found.end), found.ref})
+		}
 	}
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
-	var merged []span
-	for _, next := range spans {
-		merged = join(merged, next)
-	}
-	return merged
-}
-
-// join appends a span that starts no earlier than the last, or makes them one if they overlap.
-func join(spans []span, next span) []span {
-	if last := len(spans) - 1; last >= 0 && next.start < spans[last].end {
-		spans[last].end = max(spans[last].end, next.end)
-		return spans
-	}
-	return append(spans, next)
-}
-
-func (s *Set) findStretches(text string) (spans []span) {
-	for i := 0; i+stretch <= len(text); i++ {
-		if ref, found := s.stretches[text[i:i+stretch]]; found {
-			spans = join(spans, span{i, i + stretch, ref})
-		}
-	}
 	return spans
 }
 
-func (s *Set) findParts(text string) (spans []span) {
-	for _, p := range s.parts {
-		for end := 0; ; {
-			i := strings.Index(text[end:], p.text)
-			if i < 0 {
-				break
-			}
-			start := end + i
-			end = start + len(p.text)
-			if p.isSecretBetween(text[:start], text[end:]) {
-				spans = append(spans, span{start, end, p.ref})
-			}
+func (n needle) appendSpans(spans []span, text string) []span {
+	head := n.text
+	if !n.short && utf8.RuneCountInString(head) == len(head) { // in another script, so many bytes are only a word
+		head = head[:min(len(head), telling)]
+	}
+	for end := 0; ; {
+		i := strings.Index(text[end:], head)
+		if i < 0 {
+			return spans
+		}
+		start := end + i
+		end = start + len(head)
+		for end < len(text) && end-start < len(n.text) && text[end] == n.text[end-start] {
+			end++
+		}
+		if !n.short || isWhole(text[:start], text[end:]) {
+			spans = append(spans, span{start, end, n.ref})
 		}
 	}
-	return spans
 }
 
-// isSecretBetween reports whether the part, in that place, is the secret and not a coincidence.
-func (p *part) isSecretBetween(before, after string) bool {
-	next := ' '
-	if after != "" {
-		next = rune(after[0])
+// isWhole reports whether what lies between two texts is all of a parameter's value, a path segment or a password.
+func isWhole(before, after string) bool {
+	if strings.HasSuffix(before, ":") {
+		return strings.HasPrefix(after, "@")
 	}
-	switch {
-	case p.reach == anywhere:
-		return true
-	case isAlphanumeric(next):
-		return false
-	case p.reach == wholeLink:
-		return !strings.ContainsRune("/-_", next)
-	case p.lead.separator == "" && p.lead.word != "": // it was sent as the end of a word
-		return strings.HasSuffix(before, p.lead.word)
-	case before == "" || isAlphanumeric(rune(before[len(before)-1])):
-		return false
-	}
-	at := leadOf(before)
-	anyValue := p.reach == inLinks && next != '-' && next != '_'
-	switch sign := strings.Trim(at.separator, `"' `); {
-	case at == p.lead, at.word == "bearer" && sign == "":
-		return true
-	case sign == "=":
-		return anyValue || at.word == p.lead.word || credentialName.MatchString(at.word)
-	case sign == ":":
-		return anyValue && next == '@' || at.word == p.lead.word || secretName.MatchString(at.word)
-	}
-	// A short word is too likely to be a section of a site.
-	return anyValue && at.separator == "/" && (len(p.text) >= 8 || strings.ContainsAny(p.text, "0123456789"))
+	starts := strings.HasSuffix(before, "=") || strings.HasSuffix(before, "/") && !strings.HasSuffix(before, "</")
+	next, _ := utf8.DecodeRuneInString(strings.TrimPrefix(after, ".")) // a full stop may end the sentence
+	goesOn := unicode.IsLetter(next) || unicode.IsDigit(next) || strings.ContainsRune("-_%", next)
+	return starts && !goesOn
 }

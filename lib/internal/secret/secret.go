@@ -1,103 +1,171 @@
 // Package secret fills ${NAME} references from the environment, and keeps the
 // values out of whatever is printed or published afterwards.
 //
-// A value is taken apart, since a feed may echo only the token of a header or a
-// URL. A part that could not turn up by chance is hidden wherever it is. One
-// that could, such as 2026, is hidden only where it is used as a credential:
+// A secret is what the curator puts in a variable, however it looks. A long one
+// is hidden wherever it is. A short one, such as 2026, is hidden only in links:
 // to replace it in prose would spoil the text, and give the value away.
 //
 // A host that means to publish its own secret can still invent an encoding.
 package secret
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/links"
 )
 
-// version changes whenever the same secrets would redact a text differently.
-const version = 1
+const (
+	// version changes whenever the same secrets would redact a text differently.
+	version = 2
+	// long is how many characters make a piece secret wherever it is.
+	long = 8
+)
+
+// ErrSyntax is the one error of expansion that lies in the text, and not in the environment.
+var ErrSyntax = errors.New("a secret is written ${NAME}, with letters, digits and underscores")
 
 var (
-	reference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
-	userinfo  = regexp.MustCompile(`^([^/]*//)([^/?#]*)@`)
+	reference = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`)
+	// word matches a path segment or a parameter's value that has a reference in it.
+	word = regexp.MustCompile(`[\w.~-]*\$\{\w+\}[\w.~-]*`)
+	// piece matches a piece of a value and, if that is a name, the sign after it.
+	piece    = regexp.MustCompile(`([^\s"'=&;]+)(=?)`)
+	userinfo = regexp.MustCompile(`^[^/]*//([^/?#]*)@`)
 )
 
-// Set holds the secrets of one source. Once all are in, it is safe for concurrent use.
-type Set struct {
-	lookup func(string) (string, bool)
-	parts  []part
-	// stretches has the reference for every stretch of every long token.
-	stretches map[string]string
-}
-
-// NewSet reads values with lookup, which is like [os.LookupEnv].
-func NewSet(lookup func(string) (string, bool)) *Set {
-	return &Set{lookup: lookup, stretches: map[string]string{}}
-}
+// Set holds the secrets of one source. The zero value has none. Once all are in,
+// it is safe for concurrent use.
+type Set struct{ needles []needle }
 
 // ExpandHeader fills in the references in a header's value. A credential that
 // is written out in it is kept secret too, under the header's name.
 func (s *Set) ExpandHeader(name, value string) (string, error) {
-	if !strings.Contains(value, "${") && credentialName.MatchString(name) {
-		learner{s, "${" + variableName(name) + "}"}.variable(strings.TrimSpace(value), name+": ")
+	isCredential := secretName.MatchString(name) || vagueName.MatchString(name)
+	if isCredential && !strings.Contains(value, "${") {
+		s.learn(value, "${"+variableName(name)+"}")
 	}
-	return s.expand(name+": ", value, strings.Clone)
+	return s.expand(value, "", strings.Clone)
 }
 
 // ExpandURL fills in the references in a URL, and escapes the values that go
 // into a user name or password.
 func (s *Set) ExpandURL(address string) (string, error) {
-	front := userinfo.FindString(address)
-	user, err := s.expand("login: ", front, func(v string) string { return url.User(v).String() })
-	if err != nil {
-		return "", err
+	if !strings.Contains(address, "${") {
+		return address, nil
 	}
-	rest, err := s.expand(user, address[len(front):], strings.Clone)
-	if ref := reference.FindString(front); ref != "" {
-		learner{s, ref}.basicAuth(user + rest)
+	login := userinfo.FindString(address)
+	host, path, query := cutURL(address[len(login):])
+	var parts [4]string
+	var errs [4]error
+	parts[0], errs[0] = s.expand(login, "", func(value string) string { return url.User(value).String() })
+	parts[1], errs[1] = s.expand(host, "./?", strings.Clone)
+	parts[2], errs[2] = s.expand(path, "/?", strings.Clone)
+	parts[3], errs[3] = s.expand(query, "", strings.Clone)
+	expanded := strings.Join(parts[:], "")
+	if ref := reference.FindString(login); ref != "" {
+		s.learnLogin(expanded, ref)
 	}
-	return user + rest, err
+	return expanded, cmp.Or(errs[:]...)
 }
 
-// expand returns text with its references filled in. It is sent after before.
-func (s *Set) expand(before, text string, escape func(string) string) (string, error) {
+// cutURL divides an address that may have references in it, and so cannot be parsed.
+func cutURL(address string) (host, path, query string) {
+	rest, _, _ := strings.Cut(address, "?")
+	end := 0
+	if links.IsWeb(rest) {
+		end = strings.Index(rest, "//") + len("//")
+	}
+	end += strings.Index(rest[end:]+"/", "/")
+	return rest[:end], rest[end:], address[len(rest):]
+}
+
+// expand returns text with its references filled in. A value that has one of
+// the dividers would be several parts of an address, and is refused.
+func (s *Set) expand(text, dividers string, escape func(string) string) (string, error) {
 	if strings.Contains(reference.ReplaceAllString(text, ""), "${") {
-		return "", errors.New("a secret is written ${NAME}, with letters, digits and underscores")
+		return "", ErrSyntax
 	}
-	expanded, at := "", 0
-	for _, m := range reference.FindAllStringIndex(text, -1) {
-		ref := text[m[0]:m[1]]
-		name := strings.Trim(ref, "${}")
-		value, _ := s.lookup(name)
-		value = strings.TrimSpace(value)
+	for _, ref := range reference.FindAllString(text, -1) {
+		value := valueOf(ref)
 		if value == "" {
-			return "", diag.Hint(fmt.Errorf("%s is not set", ref),
-				"export %s, or set disabled = true on this source", name)
+			return "", fmt.Errorf("%s is not set; export it, or set disabled = true on this source", ref)
 		}
-		expanded += text[at:m[0]]
-		learner{s, ref}.variable(value, before+expanded)
-		expanded, at = expanded+escape(value), m[1]
+		if strings.ContainsAny(value, dividers) || links.IsWeb(decode(value)) {
+			return "", fmt.Errorf("%s holds an address or a path, and only you know which piece is secret; keep just "+
+				`that piece in the variable and write the rest out, as in "https://example.org/private/%[1]s/feed.xml"`, ref)
+		}
+		s.learn(value, ref)
 	}
-	return expanded + text[at:], nil
+	// A short value in ${NAME}.rss is not a whole segment, but comes back like that in a redirect.
+	for _, w := range word.FindAllString(text, -1) {
+		if !isLong(valueOf(reference.FindString(w))) {
+			s.add(needle{fold(reference.ReplaceAllStringFunc(w, valueOf)), w, true})
+		}
+	}
+	return reference.ReplaceAllStringFunc(text, func(ref string) string { return escape(valueOf(ref)) }), nil
 }
 
-// basicAuth learns the header that a URL's user name and password are sent in.
-func (l learner) basicAuth(address string) {
+func valueOf(ref string) string { return strings.TrimSpace(os.Getenv(strings.Trim(ref, "${}"))) }
+
+// learn hides a value and its long pieces, since a feed may echo only the token of "Bearer TOKEN".
+// If only a name is long, as in "session_id=1234", the secret must be among the short pieces.
+func (s *Set) learn(value, ref string) {
+	s.hide(strings.TrimSpace(value), ref)
+	var values []string
+	for _, m := range piece.FindAllStringSubmatch(strings.TrimRight(value, "="), -1) {
+		text, isName := m[1], m[2] != ""
+		// A list, or a user's name and a token, may also be echoed in parts.
+		parts := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ':' })
+		for _, part := range append(parts, text) {
+			if isLong(part) {
+				s.hide(part, ref)
+			}
+		}
+		if !isName {
+			values = append(values, text)
+		}
+	}
+	if !slices.ContainsFunc(values, isLong) {
+		for _, short := range values {
+			s.hide(short, ref)
+		}
+	}
+}
+
+// learnLogin hides the header in which a URL's user name and password are sent.
+func (s *Set) learnLogin(address, ref string) {
 	if u, err := url.Parse(address); err == nil && u.User != nil {
 		password, _ := u.User.Password()
-		l.add(base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)), lead{}, anywhere)
+		s.hide(base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)), ref)
 	}
 }
 
+func (s *Set) hide(text, ref string) {
+	for _, spelling := range spellings(text) {
+		s.add(needle{fold(spelling), ref, !isLong(spelling)})
+	}
+}
+
+func (s *Set) add(n needle) {
+	if n.text != "" && !slices.Contains(s.needles, n) {
+		s.needles = append(s.needles, n)
+	}
+}
+
+func isLong(text string) bool { return utf8.RuneCountInString(text) >= long }
+
 // Empty reports whether there is nothing to hide.
-func (s *Set) Empty() bool { return len(s.parts) == 0 }
+func (s *Set) Empty() bool { return len(s.needles) == 0 }
 
 // Fingerprint differs between sets that could redact one text differently. It
 // is "" for a set with no secrets.
@@ -105,5 +173,5 @@ func (s *Set) Fingerprint() string {
 	if s.Empty() {
 		return ""
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%d %#v", version, s.parts)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%d %#v", version, s.needles)))
 }

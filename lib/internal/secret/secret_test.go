@@ -17,15 +17,20 @@ import (
 	"github.com/rsas-feed/rsas/lib/sitetest"
 )
 
-// sent returns the secrets of a URL, or of a header written "Name: value", in which every variable has one value.
-func sent(t interface{ Fatal(...any) }, template, value string) *secret.Set {
-	s := secret.NewSet(func(string) (string, bool) { return value, true })
-	var err error
+// expand returns the secrets of a URL, or of a header written "Name: value", in which ${V} has the value.
+func expand(t testing.TB, template, value string) (s *secret.Set, err error) {
+	t.Setenv("V", value)
+	s = new(secret.Set)
 	if name, text, isHeader := strings.Cut(template, ": "); isHeader {
 		_, err = s.ExpandHeader(name, text)
 	} else {
 		_, err = s.ExpandURL(template)
 	}
+	return s, err
+}
+
+func sent(t testing.TB, template, value string) *secret.Set {
+	s, err := expand(t, template, value)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,46 +44,32 @@ func TestRedact(t *testing.T) {
 	const jwt = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZW1iZXItNyJ9.dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk"
 	for _, test := range [][]string{
 		{"https://h.example/f?member=${V}", "2026",
-			"Budget 2026 passes", "https://h.example/2026/budget?year=2026", "2026", "?member=20261", "?remember=2026",
-			"/ep.mp3?a=1&amp;member=«2026»&b", "?to=%2Fep%3Fmember%3D«2026»", "?token=«2026»", `{"member":"«2026»"}`},
-		{"https://h.example/members/${V}/feed", "2026", "/2026/budget", "https://cdn.example/members/«2026»/1.mp3"},
-		{"https://h.example/${V}/feed", "2026", "https://news.example/2026/budget", "https://h.example/«2026»/1.mp3"},
-		{"https://h.example/u${V}.xml", "77", "77 ways", "/u«77»/1.mp3"},
-		{"https://h.example/f?user=${V}", "harbourtown", "News from Harbourtown", "/tech/harbourtown", "?user=«harbourtown»"},
-		{"https://h.example/f?key=${V}", "news", "The news", "/news/today", "?k=«news»", "?k=news-today"},
+			"Budget 2026 passes", "2026", "?member=20261", "/2026-budget", "/2026.1", "/u2026/", "10:2026",
+			"/ep.mp3?a=1&amp;member=«2026»&b", "?to=%2Fep%3Fmember%3D«2026»%26b", "/«2026»/1.mp3", "See /a?t=«2026»."},
+		{"https://h.example/u${V}.xml", "77", "77 ways", "https://new.example/u«77».xml"},
+		{"https://h.example/f?key=${V}", "p", "<p>a</p>", "?k=«p»"},
+		{"https://h.example/f?key=${V}", "пароль", "Ваш пароль", "?k=«%D0%BF%D0%B0%D1%80%D0%BE%D0%BB%D1%8C»"},
+		{"https://h.example/f?key=${V}", "секретныйключ", "секретный", "Ваш «секретныйключ»"},
 		{"https://me:${V}@h.example/f", "hunter2",
-			"It is «hunter2».", "«HUNTER2»", "Hunter 2", "Basic «" + b64("me:hunter2") + "»"},
-		{"https://me:${V}@h.example/f", "rain", "Some rain", "https://me:«rain»@h.example/1.mp3"},
-		{"https://h.example/f?token=${V}", "sunshine", "More sunshine", "/dl/«sunshine»/1.mp3", "Password: «sunshine»"},
+			"It is hunter2.", "https://me:«hunter2»@h.example/1.mp3", "Basic «" + b64("me:hunter2") + "»"},
+		{"https://h.example/f?token=${V}", "vokazuli", "More «Vokazuli»!", "/ep1-«vokazuli».mp3", "vokazul",
+			"/«766f6b617a756c69»/"},
 		{"https://h.example/f?t=${V}", "open sesame now", "?x=«open+sesame%20now»", "open the door"},
 		{"https://h.example/f?t=${V}", "s3cr+t/Zq9=x",
 			"«s3cr t/Zq9=x»", `«s3cr\u002bt\/Zq9&#x3d;x»`, "100%«s3cr%252Bt/Zq9=x»"},
 		{"https://h.example/f?t=${V}", "550e8400-e29b-41d4-a716-446655440000",
-			"/«550E8400E29B41D4A716446655440000»/", `charset "«550e8400-e29b-41d»"`, "«550e8400»", "a716"},
+			"/«550E8400E29B41D4A716446655440000»/", `charset "«550e8400-e29b-41d»"`, "550e8400"},
 		{"https://h.example/f?${V}", "user=7&format=rss&auth=31337deadbeef000cc",
-			"7 days", "?format=rss&page=7", "?t=«31337deadbeef000cc»", "?user=«7»"},
-		{"https://h.example${V}", "/private/Xk29fjQ0aa/feed.xml", "/private/«Xk29fjQ0aa»/1.mp3", "a private feed.xml"},
+			"/user/rss/?format=rss&page=7", "?t=«31337deadbeef000cc»"},
+		{"https://me:${V}@h.example/f", "p@ss&w0rd", "«p@ss&amp;w0rd»"},
+		{"https://${V}@h.example/feed", "my.personal.key", "«my.personal.key»", "personal"},
+		{"https://${V}.h.example/feed", "x9f8e7d6c5b4a", "https://«x9f8e7d6c5b4a».h.example/post"},
 		{"Authorization: ${V}", "Bearer abcd", "The bearer of news", "abcd", "?t=«abcd»"},
-		{"Authorization: ${V}", "Bearer " + jwt, "«" + jwt + "»", "?s=«" + jwt[strings.LastIndex(jwt, ".")+1:] + "»"},
-		{"Authorization: Basic ${V}", b64("alice:tr0ub4dor"),
-			"Alice writes", "«tr0ub4dor»", "«" + b64("alice:tr0ub4dor") + "»"},
-		{"Cookie: ${V}", `lang=en; consent=true; sid="s%3AaB3dE6gH9k.Zz91xQ"; uid=ab12`,
-			"?lang=en&amp=true", "«s:aB3dE6gH9k.Zz91xQ»", "«aB3dE6gH9k»", "?uid=«ab12»"},
-		{"${V}", "https://news24.example/technology/podcast2024/feed.xml?token=kQzXwPmRtYvB",
-			"https://news24.example/technology/podcast2024/post?t=«kQzXwPmRtYvB»", "Technology at news24.example",
-			`Get "«https://news24.example/technology/podcast2024/feed.xml?token=kQzXwPmRtYvB»": refused`},
-		{"${V}", "https://h.example/announcements/kqzxwpmrtyvb.rss", "https://h.example/announcements/«kqzxwpmrtyvb»/1"},
-		{"${V}", "https://h.example/feeds/supersecrettoken/rss", "/feeds/«supersecrettoken»/rss"},
-		{"${V}", "https://h.example/2026/members/ab12/feed", "https://h.example/2026/members/«ab12»/1.mp3", "ab12"},
-		{"${V}", "https://h.example/members/feed",
-			"https://h.example/members/feedback", "«https://h.example/members/feed»#a"},
-		{"https://${V}/feed", "members.h.example", "https://members.h.example/post"},
-		{"https://${V}@h.example/feed", "my.personal.key", "«my.personal.key»"},
-		{"${V}/feed", "https://h.example", "https://h.example/post"},
-		{"${V}", "https://x9f8e7d6c5b4a.h.example/feed", "https://«x9f8e7d6c5b4a».h.example/post"},
-		{"${V}", "https://me:p%40ss-w0rd@h.example/feed", "«p@ss-w0rd»", "«" + b64("me:p@ss-w0rd") + "»", "me"},
-		{"${V}", "https://proxy.example/?url=https%3A%2F%2Fh.example%2Fblog%3Fkey%3Dab12cd",
-			"https://h.example/blog/«ab12cd»"},
+		{"Authorization: ${V}", "Bearer " + jwt, "«" + jwt + "»"},
+		{"Authorization: Basic ${V}", "YWxpY2U6cA==", "«YWxpY2U6cA==»", "?a=«YWxpY2U6cA»&b"},
+		{"X-Auth: ${V}", "alice:tr0ub4dor", "Alice writes", "«tr0ub4dor»"},
+		{"Cookie: ${V}", "session_id=ab12", "?s=«ab12»", "ab12"},
+		{"Cookie: ${V}", `lang=en; consent=true; sid="s%3AaB3dE6gH9k.Zz91xQ"`, "?lang=en&amp=true", "«s:aB3dE6gH9k.Zz91xQ»"},
 	} {
 		s := sent(t, test[0], test[1])
 		for _, marked := range test[2:] {
@@ -88,6 +79,61 @@ func TestRedact(t *testing.T) {
 			}
 			if got := s.Redact(text); got != want {
 				t.Errorf("%s with %s: got %s, want %s", test[0], test[1], got, want)
+			}
+		}
+	}
+}
+
+func TestVariableThatHoldsAnAddressIsRefused(t *testing.T) {
+	for _, test := range [][2]string{
+		{"${V}", "https://h.example/hunter2"},
+		{"${V}/feed", "HTTPS://hunter2.example"},
+		{"https://${V}/feed", "hunter2.h.example"},
+		{"https://h.example${V}", "/private/hunter2"},
+		{"https://h.example/${V}", "private/hunter2.rss"},
+		{"https://h.example/${V}", "feed?t=hunter2"},
+		{"https://proxy.example/?url=${V}", "https%3A%2F%2Fh.example%2Fhunter2"},
+		{"X-Feed: ${V}", "https://h.example/hunter2"},
+	} {
+		_, err := expand(t, test[0], test[1])
+		if err == nil || !strings.Contains(err.Error(), "/private/${V}/") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%v: %v", test, err)
+		}
+	}
+}
+
+func TestWrittenOutAddress(t *testing.T) {
+	const uuid, channel = "550e8400-e29b-41d4-a716-446655440000", "UCq0Lr7Wd3xTz8Vb2Nc5Hy1A"
+	for marked, want := range map[string]secret.Certainty{
+		"https://h.example/f?mod=rss&fid=80&auth=0&token=false":               secret.None,
+		"https://h.example/f?key=news&keyword=x&author=y":                     secret.None,
+		"https://h.example/f?token=${A_VERY1LONG2NAME3OF4A5VARIABLE}":         secret.None,
+		"https://h.example/a123456789012345678/12345678901234567890123":       secret.None,
+		"https://h.example/my%20internationalization/top-10-shows-of-2026":    secret.None,
+		"https://www.youtube.com/feeds/videos.xml?channel_id=" + channel:      secret.None,
+		"https://www.youtube.com/feeds/videos.xml?playlist_id=PL1" + channel:  secret.None,
+		"https://h.example/f?channel_id=«" + channel + "»":                    secret.Maybe,
+		"https://h.example/«a1234567890123456789»":                            secret.Maybe,
+		"https://h.example/private/show-«" + uuid + "».rss":                   secret.Maybe,
+		"https://h.example/.rss?feed=«3f9a1c07be52d8461a0c9e77»&user=someone": secret.Maybe,
+		"https://h.example/f?key=«3f9a1c07be52d846»":                          secret.Maybe,
+		"https://h.example/«" + uuid + "»?apiKey=«hunter2»":                   secret.Named,
+		"https://me:«hunter2»@h.example/":                                     secret.Password,
+	} {
+		pieces := strings.Split(strings.ReplaceAll(marked, "»", "«"), "«")
+		address := strings.Join(pieces, "")
+		got, err := secret.Check(address)
+		if got != want || (err == nil) != (want == secret.None) {
+			t.Errorf("%s: %d, %v", address, got, err)
+		}
+		var s secret.Set
+		hidden, names := s.Hide(address, "", secret.Maybe)
+		if len(names) != len(pieces)/2 || s.Redact(address) != hidden {
+			t.Errorf("%s is shown as %s, and redacted as %s", address, hidden, s.Redact(address))
+		}
+		for i := 1; i < len(pieces); i += 2 {
+			if strings.Contains(fmt.Sprint(hidden, err), pieces[i]) {
+				t.Errorf("%s is shown as %s: %v", address, hidden, err)
 			}
 		}
 	}
@@ -104,7 +150,7 @@ func TestWrittenOutHeader(t *testing.T) {
 
 func TestFingerprint(t *testing.T) {
 	seen := map[string]bool{}
-	for _, test := range [][2]string{{"?a=${V}", "b=1"}, {"?a=${W}", "b=1"}, {"?${V}", "a=b=1"}, {"?a=b=${V}", "1"}} {
+	for _, test := range [][2]string{{"?a=${V}", "b=1"}, {"?${V}", "a=b=1"}, {"?a=b=${V}", "1"}, {"?a=${V}.x", "1"}} {
 		got := sent(t, "https://h.example/"+test[0], test[1]).Fingerprint()
 		if seen[got] || got != sent(t, "https://h.example/"+test[0], test[1]).Fingerprint() {
 			t.Errorf("%v has the fingerprint %s", test, got)
@@ -119,15 +165,10 @@ var holders = [][2]string{
 	{"https://h.example/${V}/feed", "%s"},
 	{"https://me:${V}@h.example/feed", "%s"},
 	{"https://h.example/feed?${V}", "format=rss&x=%s&lang=en"},
-	{"https://h.example${V}", "/members/%s/feed.xml"},
 	{"Authorization: ${V}", "Bearer %s"},
 	{"Authorization: ${V}", `Token realm="feeds", value="%s"`},
-	{"Authorization: ${V}", "Bearer eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiI3In0.%s"},
-	{"Cookie: ${V}", "theme=dark; remember=%s; consent=true"},
+	{"Cookie: ${V}", "theme=dark; sid=%s; consent=true"},
 	{"X-Member: ${V}", `{"id":7,"value":"%s"}`},
-	{"${V}", "https://h.example/members/feed.xml?x=%s"},
-	{"${V}", "https://h.example/members/%s.rss"},
-	{"${V}", "https://me:%s@h.example/members/feed.xml"},
 }
 
 // drawToken makes a token as a server would, not as a shrinker would.
@@ -137,7 +178,7 @@ func drawToken(t *rapid.T) string {
 		digits, digits + "abcdef", digits + small, digits + capital, small + capital, digits + small + capital + "-_",
 	}).Draw(t, "alphabet")
 	r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-	token := make([]byte, rapid.IntRange(16, 64).Draw(t, "size"))
+	token := make([]byte, rapid.IntRange(8, 64).Draw(t, "size"))
 	for i := range token {
 		token[i] = alphabet[r.IntN(len(alphabet))]
 	}
@@ -162,31 +203,31 @@ func spell(t *rapid.T, text string) string {
 }
 
 func TestTokenIsHiddenHoweverHeldAndSpelled(t *testing.T) {
-	sitetest.Property(t, 1500, func(t *rapid.T) {
-		token, holder := drawToken(t), rapid.SampledFrom(holders).Draw(t, "holder")
+	sitetest.Property(t, 1500, func(rt *rapid.T) {
+		token, holder := drawToken(rt), rapid.SampledFrom(holders).Draw(rt, "holder")
 		s := sent(t, holder[0], fmt.Sprintf(holder[1], token))
 		around := rapid.SampledFrom([][2]string{
 			{"", ""}, {"https://h.example/members/1.mp3?a=b%20c&t=", "&lang=en"}, {"Ваш ключ: ", " &amp; 100%"},
-		}).Draw(t, "around")
-		echo := rapid.SampledFrom([]string{token, strings.ToUpper(token), b64(token)}).Draw(t, "echo")
-		if got, want := s.Redact(around[0]+spell(t, echo)+around[1]), around[0]+"${V}"+around[1]; got != want {
-			t.Fatalf("got %s, want %s", got, want)
+		}).Draw(rt, "around")
+		echo := rapid.SampledFrom([]string{token, strings.ToUpper(token), b64(token)}).Draw(rt, "echo")
+		if got, want := s.Redact(around[0]+spell(rt, echo)+around[1]), around[0]+"${V}"+around[1]; got != want {
+			rt.Fatalf("got %s, want %s", got, want)
 		}
-		inner := "https://h.example/"[:rapid.IntRange(15, 17).Draw(t, "offset")] + token + "/1.mp3"
+		inner := "https://h.example/"[:rapid.IntRange(15, 17).Draw(rt, "offset")] + token + "/1.mp3"
 		carried := strings.Split(s.Redact(base64.RawURLEncoding.EncodeToString([]byte(inner))), "${V}")
 		if len(carried) != 2 || len(carried[0]) > 26 || len(carried[1]) > 12 {
-			t.Fatalf("a link in base64 became %q", carried)
+			rt.Fatalf("a link in base64 became %q", carried)
 		}
 	})
 }
 
 func TestNoMemberShowsAToken(t *testing.T) {
-	sitetest.Property(t, 300, func(t *rapid.T) {
-		token, holder := drawToken(t), rapid.SampledFrom(holders).Draw(t, "holder")
-		cut := rapid.IntRange(1, len(token)-1).Draw(t, "cut")
+	sitetest.Property(t, 300, func(rt *rapid.T) {
+		token, holder := drawToken(rt), rapid.SampledFrom(holders).Draw(rt, "holder")
+		cut := rapid.IntRange(1, len(token)-1).Draw(rt, "cut")
 		breaker := rapid.SampledFrom([]string{
 			"", "\u200b", "&shy;", "<wbr>", "<!-- x -->", "<i hidden>x</i>", "&lt;wbr&gt;",
-		}).Draw(t, "breaker")
+		}).Draw(rt, "breaker")
 		var c item.Content
 		members := reflect.ValueOf(&c).Elem()
 		for _, member := range members.Fields() {
@@ -196,13 +237,15 @@ func TestNoMemberShowsAToken(t *testing.T) {
 				member.Set(reflect.ValueOf([]string{"News", text}))
 			}
 		}
-		c.PublishedAt, c.Link = "", "https://h.example/?t="+url.QueryEscape(token)
+		link := "https://h.example/?t=" + url.QueryEscape(token)
+		c.PublishedAt, c.Link, c.Enclosure, c.Comments = "", link, link, link
 		sent(t, holder[0], fmt.Sprintf(holder[1], token)).RedactItem(&c)
 		for field, member := range members.Fields() {
 			shown := plaintext.FromHTML(plaintext.FromHTML(fmt.Sprint(member), plaintext.Whole), plaintext.Whole)
-			for i := range len(token) - 13 {
-				if strings.Contains(shown, token[i:i+14]) {
-					t.Fatalf("%s is %s", field.Name, member)
+			size := min(len(token), 12)
+			for i := range len(token) - size + 1 {
+				if strings.Contains(shown, token[i:i+size]) {
+					rt.Fatalf("%s is %s", field.Name, member)
 				}
 			}
 		}
@@ -212,15 +255,10 @@ func TestNoMemberShowsAToken(t *testing.T) {
 func TestProseIsLeftAlone(t *testing.T) {
 	words := rapid.SampledFrom(strings.Fields("2026 7 42 en true dark news members feed rss budget harbourtown " +
 		"technology podcasts Bearer example h.example format strengths"))
-	sitetest.Property(t, 500, func(t *rapid.T) {
-		word := words.Filter(func(w string) bool { return w != "Bearer" })
-		holder := rapid.SampledFrom(holders).Draw(t, "holder")
-		s := rapid.SampledFrom([]*secret.Set{
-			sent(t, holder[0], fmt.Sprintf(holder[1], drawToken(t))),
-			sent(t, "https://h.example/feed?member=${V}", word.Draw(t, "value")),
-			sent(t, "${V}", "https://h.example/"+word.Draw(t, "section")+"/feed?token="+drawToken(t)),
-		}).Draw(t, "secrets")
-		prose := rapid.SliceOfN(word, 1, 6).Draw(t, "prose")
+	sitetest.Property(t, 500, func(rt *rapid.T) {
+		holder := rapid.SampledFrom(holders).Draw(rt, "holder")
+		s := sent(t, holder[0], fmt.Sprintf(holder[1], drawToken(rt)))
+		prose := rapid.SliceOfN(words, 1, 6).Draw(rt, "prose")
 		c := item.Content{
 			Title: strings.Join(prose, " "), Link: "https://h.example/" + strings.Join(prose, "/") + "/story?lang=en",
 			SummaryHTML: "<p>" + strings.Join(prose, " &amp; <b>") + " Bearer</p>",
@@ -228,16 +266,17 @@ func TestProseIsLeftAlone(t *testing.T) {
 		want := c
 		s.RedactItem(&c)
 		if !reflect.DeepEqual(c, want) {
-			t.Fatalf("got %+v", c)
+			rt.Fatalf("got %+v", c)
 		}
 	})
 }
 
 func FuzzRedact(f *testing.F) {
-	f.Add("https://me:pw@h.example/a/9f8e7d6c5b4a3921?x=%41&b", "a%2541&#x39;f8e7d6c5b4a-3921\\u0041")
+	f.Add("me:pw@h.example/a/9f8e7d6c5b4a3921?x=%41&b", "a%2541&#x39;f8e7d6c5b4a-3921\\u0041")
 	f.Fuzz(func(t *testing.T, value, text string) {
 		const token = "9f8e7d6c5b4a3921aa"
-		if got := sent(t, "${V}", value+"&token="+token).Redact(text + token + text); strings.Contains(got, token) {
+		s, err := expand(t, "https://h.example/?${V}", strings.ReplaceAll(value, "\x00", "")+"&token="+token)
+		if got := s.Redact(text + token + text); err == nil && strings.Contains(got, token) {
 			t.Error(got)
 		}
 	})

@@ -1,103 +1,103 @@
 package secret
 
 import (
+	"encoding/base64"
+	"encoding/hex"
 	"html"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // maxEscapes is how many times over a value may have been escaped.
 const maxEscapes = 5
 
-// A rule reads the start of a text. It returns how many bytes it took, at least
-// one, and what they stand for: themselves, or something shorter.
-type rule func(text string) (size int, meaning string)
+var entity = regexp.MustCompile(`^&(?:#[0-9]+;?|#[xX][0-9a-fA-F]+;?|[A-Za-z][A-Za-z0-9]+;)`)
 
-var entity = regexp.MustCompile(`^&(?:#[0-9]{1,16};?|#[xX][0-9a-fA-F]{1,16};?|[A-Za-z][A-Za-z0-9]{1,31};)`)
-
-// unescape undoes one escape of a URL, of HTML or of JavaScript.
-func unescape(text string) (int, string) {
-	code := func(prefix string, digits int) (uint64, bool) {
-		if len(text) < len(prefix)+digits || !strings.HasPrefix(text, prefix) {
-			return 0, false
+// spellings returns a secret as it was sent, as a server may have read it, and as a link may carry it.
+func spellings(text string) []string {
+	plain := decode(text)
+	all := []string{text, plain, norm.NFC.String(plain)}
+	if !isLong(plain) {
+		return all
+	}
+	data := []byte(plain)
+	all = append(all, strings.ReplaceAll(plain, "-", ""), hex.EncodeToString(data))
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		all = append(all, encoding.EncodeToString(data))
+		for skip := range 3 { // base64 of a longer text takes its bytes three at a time
+			all = append(all, encoding.EncodeToString(data[skip:][:(len(data)-skip)/3*3]))
 		}
-		n, err := strconv.ParseUint(text[len(prefix):][:digits], 16, 32)
-		return n, err == nil
 	}
-	if plain := strings.IndexAny(text, `%&\`); plain < 0 {
-		return len(text), text
-	} else if plain > 0 {
-		return plain, text[:plain]
-	}
-	if n, ok := code("%", 2); ok {
-		return 3, string([]byte{byte(n)})
-	}
-	if n, ok := code(`\x`, 2); ok {
-		return 4, string([]byte{byte(n)})
-	}
-	if n, ok := code(`\u`, 4); ok {
-		return 6, string(rune(n))
-	}
-	if len(text) > 1 && text[0] == '\\' && strings.ContainsAny(text[1:2], `\/"'`) {
+	return all
+}
+
+// unescape reads the escape of a URL, of HTML or of JavaScript that text starts with.
+// It returns its size, or 0 if there is none, and what it stands for.
+func unescape(text string) (size int, meaning string) {
+	switch {
+	case text[0] == '&':
+		name := entity.FindString(text[:min(len(text), 40)])
+		if meaning := html.UnescapeString(name); len(meaning) < len(name) {
+			return len(name), meaning
+		}
+	case text[0] == '%' && len(text) >= len("%00"):
+		if b, err := hex.DecodeString(text[1:3]); err == nil {
+			return len("%00"), string(b)
+		}
+	case text[0] == '\\' && len(text) > 1 && strings.ContainsAny(text[1:2], `/"'`):
 		return 2, text[1:2]
-	}
-	if name := entity.FindString(text); name != "" && len(html.UnescapeString(name)) < len(name) {
-		return len(name), html.UnescapeString(name)
-	}
-	return 1, text[:1]
-}
-
-// squeeze drops all but letters and digits, however a token was wrapped or grouped.
-func squeeze(text string) (int, string) {
-	keep, n := isAlphanumeric(rune(text[0])), 1
-	for n < len(text) && isAlphanumeric(rune(text[n])) == keep {
-		n++
-	}
-	if keep {
-		return n, text[:n]
-	}
-	return n, ""
-}
-
-// rewrite applies a rule to all of text.
-func rewrite(text string, read rule) string {
-	var b strings.Builder
-	b.Grow(len(text))
-	for text != "" {
-		size, meaning := read(text)
-		b.WriteString(meaning)
-		text = text[size:]
-	}
-	return b.String()
-}
-
-// traceBack moves spans, which are in order and apart, from what [rewrite] made
-// of text to text itself.
-func traceBack(spans []span, text string, read rule) []span {
-	// The latest piece that was read has size bytes at from, and became meaning at to.
-	from, to, size, meaning := 0, 0, 0, ""
-	source := func(at int) (start, end int) {
-		for at >= to+len(meaning) {
-			from, to = from+size, to+len(meaning)
-			size, meaning = read(text[from:])
+	case text[0] == '\\':
+		if r, _, rest, err := strconv.UnquoteChar(text, 0); err == nil {
+			return len(text) - len(rest), string(r)
 		}
-		if size == len(meaning) {
-			return from + at - to, from + at - to + 1
+	}
+	return 0, ""
+}
+
+// mark is where an escape ends: in the text without escapes, and in the text with them.
+type mark struct{ plain, escaped int }
+
+type marks []mark
+
+// peel undoes one layer of escapes.
+func peel(text string) (string, marks) {
+	var plain strings.Builder
+	var all marks
+	copied := 0
+	for at := 0; ; {
+		i := strings.IndexAny(text[at:], `%&\`)
+		if i < 0 {
+			return plain.String() + text[copied:], all
 		}
-		return from, from + size
+		start := at + i
+		size, meaning := unescape(text[start:])
+		at = start + max(size, 1)
+		if size > 0 {
+			plain.WriteString(text[copied:start])
+			plain.WriteString(meaning)
+			copied = at
+			all = append(all, mark{plain.Len(), at})
+		}
 	}
-	for i, s := range spans {
-		spans[i].start, _ = source(s.start)
-		_, spans[i].end = source(s.end - 1)
+}
+
+// source moves an offset in what [peel] gave to the text that it was given.
+func (m marks) source(offset int) int {
+	passed := sort.Search(len(m), func(i int) bool { return m[i].plain > offset })
+	if passed == 0 {
+		return offset
 	}
-	return spans
+	return m[passed-1].escaped + offset - m[passed-1].plain
 }
 
 // decode undoes every escape in text.
 func decode(text string) string {
 	for range maxEscapes {
-		text = rewrite(text, unescape)
+		text, _ = peel(text)
 	}
 	return text
 }

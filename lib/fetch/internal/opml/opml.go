@@ -36,12 +36,13 @@ func Convert(path string, out io.Writer, log *diag.Log) error {
 	w := bufio.NewWriter(out)
 	taken := map[string]int{}
 	for i, s := range r.all {
-		secrets := secret.NewSet(nil)
-		secrets.Hide(s.address, "")
-		if secrets.Redact(s.name) != s.name { // a name is published too
+		// A name and an id are published too, so they must not repeat a secret.
+		var secrets secret.Set
+		secrets.Hide(s.address, "", secret.Maybe)
+		if secrets.Redact(s.name) != s.name {
 			s.name = ""
 		}
-		base := cmp.Or(slug(s.name), slug(strings.TrimPrefix(s.url.Hostname(), "www.")), "feed")
+		base := cmp.Or(slug(s.name), slug(secrets.Redact(strings.TrimPrefix(s.host, "www."))), "feed")
 		id := base
 		for taken[id] > 0 {
 			taken[base]++
@@ -64,10 +65,13 @@ func (s *subscription) write(w io.Writer, id string, log *diag.Log) {
 	if strings.ContainsFunc(id, func(r rune) bool { return r > unicode.MaxASCII }) {
 		variable = fmt.Sprintf("%x", sha256.Sum256([]byte(id)))[:12]
 	}
-	address, names := secret.NewSet(nil).Hide(s.address, variable)
+	address, names := new(secret.Set).Hide(s.address, variable, secret.Named)
 	if len(names) > 0 {
 		log.Warnf("%s: its URL held a secret; set %s from line %d of the OPML file",
 			id, strings.Join(names, " and "), s.line)
+	}
+	if _, question := secret.Check(address); question != nil {
+		log.Warnf("%s: %v", id, question)
 	}
 	fmt.Fprintf(w, "[[source]]\nid = %s\nurl = %s\n", quote(id), quote(address))
 	if s.name != "" {

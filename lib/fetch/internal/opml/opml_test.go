@@ -73,9 +73,21 @@ func TestOutlines(t *testing.T) {
 	}
 }
 
+func TestAddressThatMayBePrivateIsPointedOut(t *testing.T) {
+	const key = "3f9a1c07be52d8461a0c9e77"
+	outline := `<outline text="Mine (` + key + `)" xmlUrl="http://a/.rss?feed=` + key + `"/>`
+	entries, warnings := convert(t, t.TempDir(), outline+outline)
+	if got := fmt.Sprint(entries); got != "[{a http://a/.rss?feed="+key+"  []}]" {
+		t.Error(got)
+	}
+	if got := fmt.Sprint(warnings); !strings.Contains(got, "a: url may be private") || strings.Contains(got, key) {
+		t.Error(got)
+	}
+}
+
 func TestSourcesShareNoVariable(t *testing.T) {
 	entries, _ := convert(t, t.TempDir(),
-		`<outline text="Новости" xmlUrl="http://a/?token=1"/><outline text="Спорт" xmlUrl="http://b/?token=2"/>`)
+		`<outline text="Новости" xmlUrl="http://a/?token=11"/><outline text="Спорт" xmlUrl="http://b/?token=22"/>`)
 	if entries[0].URL[len("http://a"):] == entries[1].URL[len("http://b"):] {
 		t.Error(entries)
 	}

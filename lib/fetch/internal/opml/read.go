@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"regexp"
 	"strings"
@@ -23,7 +22,7 @@ var documentEnd = regexp.MustCompile(`(?i)</(?:\w+:)?opml\s*>`)
 type subscription struct {
 	line    int
 	name    string
-	url     *url.URL
+	host    string
 	address string
 	tags    []string
 	tagged  map[string]bool
@@ -143,7 +142,7 @@ func describe(name string) string {
 	if name == "" {
 		return "an outline"
 	}
-	name, _ = secret.NewSet(nil).Hide(name, "")
+	name, _ = new(secret.Set).Hide(name, "", secret.Maybe)
 	return fmt.Sprintf("%.200q", name)
 }
 
@@ -169,7 +168,7 @@ func (r *reader) subscribe(line int, name, written string) {
 		r.log.Warnf("%s:%d: %s is a duplicate of the feed on line %d",
 			r.path, line, describe(cmp.Or(name, written)), s.line)
 	} else {
-		s = &subscription{line: line, name: name, url: u, address: address, tagged: map[string]bool{"": true}}
+		s = &subscription{line: line, name: name, host: u.Hostname(), address: address, tagged: map[string]bool{"": true}}
 		if name == written || name == address {
 			s.name = ""
 		}
