@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding"
+	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -101,9 +102,17 @@ func (f *fields) array(name string, must bool) *Member {
 	return m
 }
 
+// refuseNull keeps null from being read as a zero value.
+var refuseNull = json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, _ any) error {
+	if d.PeekKind() == 'n' {
+		return errors.New("null is a wrong type")
+	}
+	return errors.ErrUnsupported
+}))
+
 func (f *fields) list(name string, must bool, into any) {
 	if m := f.array(name, must); m != nil {
-		if err := json.Unmarshal(m.Value, into); err != nil {
+		if err := json.Unmarshal(m.Value, into, refuseNull); err != nil {
 			f.fail(name, fmt.Errorf("malformed: %w", err))
 		}
 	}

@@ -47,7 +47,10 @@ func ParseHead(o Object) (*Head, error) {
 	f.check(page < max(count, 1) && count <= (page+1)*MaxPageSize, `"count" is impossible for "current_archive"`)
 	h.LastPage = page
 
-	var former []Key
+	var former []struct {
+		Kid string `json:"kid"`
+		Key string `json:"key"`
+	}
 	f.list("former_keys", optional, &former)
 	kids := map[string]bool{o.Text("kid"): true}
 	for _, k := range former {

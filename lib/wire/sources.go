@@ -31,10 +31,13 @@ type Source struct {
 	Held int `json:"held,omitzero"`
 }
 
-// Check fails unless s has an id and a known status.
+// Check fails unless s has an id, a known status and no negative count.
 func (s *Source) Check() error {
 	if s.ID == "" {
 		return errors.New(`a source has no "id"`)
+	}
+	if s.Held < 0 {
+		return fmt.Errorf(`source %.80q has a negative "held"`, s.ID)
 	}
 	switch s.Status {
 	case OK, Failing, Gone, Disabled, Removed:
