@@ -2,7 +2,6 @@ package cmd_test
 
 import (
 	"encoding/json/v2"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 type vector struct {
 	Name     string   `json:"name"`
 	Result   string   `json:"result"`
-	Records  int      `json:"records"`
 	Pins     []string `json:"pins"`
 	JudgeAge bool     `json:"judge_age"`
 	Pad      struct {
@@ -28,9 +26,9 @@ type vector struct {
 
 var statusOf = map[string]int{"valid": 0, "invalid": 1, "stale": 3, "unavailable": 4, "rewritten": 5}
 
-// runVectors gives each vector to a consumer. Its commands have %s for the
-// site; they find the keys in "pins" and the greatest age in $MAX_AGE.
-func runVectors(t *testing.T, readSite, readDocument string) {
+// TestVerifyOnVectors goes by today's clock. Package spec runs the same code at each vector's own time.
+func TestVerifyOnVectors(t *testing.T) {
+	t.Parallel()
 	var vectors []vector
 	sitetest.Check(t, json.Unmarshal([]byte(readFile(t, repo, "spec/vectors/index.json")), &vectors))
 	for _, v := range vectors {
@@ -42,49 +40,43 @@ func runVectors(t *testing.T, readSite, readDocument string) {
 			}
 			files["pins"] = strings.Join(v.Pins, "\n") + "\n"
 			sitetest.WriteFiles(t, w.dir, files)
-			const anyAge = "MAX_AGE=3000000000"
+
+			follow := "rsas-verify --pin pins --state state "
 			if !v.JudgeAge {
-				w.env = append(w.env, anyAge)
+				follow += "--max-age 36500d "
 			}
 			if files["earlier/rsas/feed.json"] != "" {
-				w.sh("export " + anyAge + "; " + fmt.Sprintf(readSite, "earlier"))
+				w.sh(follow + "earlier")
 			}
-			command := fmt.Sprintf(readSite, "site")
+			command := follow + "site"
 			if files["document.json"] != "" {
-				command = readDocument
-				if command == "" {
-					return
-				}
+				command = "rsas-verify --pin pins < document.json"
 			}
 			got := w.try(command)
 			if got.status == 2 && strings.Contains(got.stderr, "small order") {
 				got.status = 1 // to rsas-verify, a bad pin is bad usage
 			}
-			if v.Result == "stale" && v.Records > 0 { // a run that prints records only warns
-				if got.status != 0 || !strings.Contains(got.stderr, "stale") {
-					t.Errorf("the first run: %+v", got)
-				}
-				next := w.try(command)
-				got.status, got.stdout = next.status, got.stdout+next.stdout
+			if got.status == 0 && got.stdout != "" && strings.Contains(got.stderr, "stale") {
+				got.status = 3 // a run that prints records only warns
 			}
-			if got.status != statusOf[v.Result] || lineCount(got.stdout) != v.Records {
-				t.Errorf("exit %d with %d records, want %s with %d\n%s", got.status, lineCount(got.stdout), v.Result, v.Records,
-					got.stderr)
+			if got.status != statusOf[v.Result] || got.stdout != files["expected.ndjson"] {
+				t.Errorf("want %s and expected.ndjson, got exit %d with %d records\n%s",
+					v.Result, got.status, lineCount(got.stdout), got.stderr)
+			}
+			if got.stdout != "" && files["document.json"] == "" {
+				if again := w.try(command); again.status != got.status || again.stdout != "" {
+					t.Errorf("a second reading: %+v", again)
+				}
 			}
 		})
 	}
 }
 
-func TestVerifyOnVectors(t *testing.T) {
-	t.Parallel()
-	runVectors(t, `rsas-verify --pin pins --state state ${MAX_AGE:+--max-age "${MAX_AGE}s"} %s`,
-		"rsas-verify --pin pins < document.json")
-}
-
+// TestNodeConsumerOnVectors also shows that the vectors catch a consumer's bugs.
 func TestNodeConsumerOnVectors(t *testing.T) {
 	t.Parallel()
 	need(t, "node")
-	runVectors(t, `node "$REPO/examples/consumer.mjs" pins %s state`, "")
+	t.Log(newWorkspace(t).sh(`node "$REPO/cmd/testdata/node/vectors.mjs" "$REPO" .`))
 }
 
 func TestNodeConsumerFollowsOurSite(t *testing.T) {
@@ -103,6 +95,8 @@ func TestNodeConsumerFollowsOurSite(t *testing.T) {
 	if want := w.sh("rsas-verify --pin pins public"); got != want || lineCount(got) != 164 {
 		t.Errorf("the consumer printed %d lines, which differ from rsas-verify's %d", lineCount(got), lineCount(want))
 	}
+	w.sh("rm public/rsas/feed.json")
+	w.expect(follow, 4, "unavailable")
 }
 
 func TestOutputFitsSchemas(t *testing.T) {
@@ -127,7 +121,7 @@ func TestOutputFitsSchemas(t *testing.T) {
 			t.Errorf("%s: %v", file, err)
 		}
 	}
-	for _, name := range []string{"discovery-minimal", "discovery-full", "sources-full"} {
+	for _, name := range []string{"discovery-minimal", "discovery-full", "sources-full", "sources-held"} {
 		kind, _, _ := strings.Cut(name, "-")
 		path := filepath.Join(repo, "spec/vectors", "document-"+name, "document.json")
 		if err := validate(kind, path); err != nil {
@@ -143,8 +137,13 @@ func TestOutputFitsSchemas(t *testing.T) {
 			t.Errorf("the schemas accept a number as %s", member)
 		}
 	}
+	for _, name := range []string{"record-with-every-member", "record-with-other-edited", "observed-in-year-zero"} {
+		if err := validate("head", filepath.Join(repo, "spec/vectors", name, "site/rsas/feed.json")); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 	for _, name := range []string{"record-without-id", "withdrawal-with-text", "base64-trailing-bits", "link-not-http",
-		"time-with-offset"} {
+		"time-with-offset", "observed-as-null"} {
 		if validate("head", filepath.Join(repo, "spec/vectors", name, "site/rsas/feed.json")) == nil {
 			t.Errorf("the schemas accept the vector %s", name)
 		}

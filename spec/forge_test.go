@@ -71,41 +71,58 @@ func records(key keys.Private, from, to int) (all []doc) {
 	return all
 }
 
-func chainOf(prev []byte, all []doc) []byte {
+func chain(all []doc) string {
+	var sum [sha256.Size]byte
 	for _, r := range all {
-		sum := sha256.Sum256(append(slices.Clone(prev), canonical(r)...))
-		prev = sum[:]
+		sum = sha256.Sum256(append(sum[:], canonical(r)...))
 	}
-	return prev
+	return keys.Encode(sum[:])
 }
-
-func chain(all []doc) string { return keys.Encode(chainOf(make([]byte, 32), all)) }
 
 // site is an archive before it is written.
 type site struct {
 	all  []doc
 	size int
 	key  keys.Private // of the head
+	// unseen is hashed into the chain before the first record, which no honest site does.
+	unseen []doc
+	// observed gives the pages and the head "prev_observed_at".
+	observed bool
 }
 
+// small lies wholly within the head's window.
 func small(all ...doc) site {
 	if all == nil {
 		all = records(k1, 0, 4)
 	}
-	return site{all, 3, k1}
+	return site{all: all, size: 3, key: k1}
 }
 
-// large has pages that the head's records do not reach.
-func large(all []doc) site { return site{all, 60, k1} }
+// large has pages of 60 records, so that the head's window need not reach them.
+func large(all []doc) site { return site{all: all, size: 60, key: k1} }
 
 func (s site) last() int { return max(len(s.all)-1, 0) / s.size }
 
+// run returns the members that a page and the head share.
+func (s site) run(kind string, first, end int) doc {
+	d := doc{
+		"rsas": "0.1", "type": kind, "records": slices.Clone(s.all[first:end]),
+		"prev_chain": chain(slices.Concat(s.unseen, s.all[:first])), "chain": chain(slices.Concat(s.unseen, s.all[:end])),
+	}
+	if s.observed && first > 0 {
+		latest := ""
+		for _, r := range s.all[:first] {
+			latest = max(latest, r["observed_at"].(string))
+		}
+		d["prev_observed_at"] = latest
+	}
+	return d
+}
+
 func (s site) page(n int) doc {
 	first, end := n*s.size, min((n+1)*s.size, len(s.all))
-	d := doc{
-		"rsas": "0.1", "type": "page", "page": n, "first": first, "records": s.all[first:end], "frozen": end-first == s.size,
-		"prev_chain": chain(s.all[:first]), "chain": chain(s.all[:end]), "prev_archive": null,
-	}
+	d := with(s.run("page", first, end),
+		doc{"page": n, "first": first, "frozen": end-first == s.size, "prev_archive": null})
 	if n > 0 {
 		d["prev_archive"] = fmt.Sprintf("%05d.json", n-1)
 	}
@@ -113,15 +130,11 @@ func (s site) page(n int) doc {
 }
 
 func (s site) head() doc {
-	first := max(len(s.all)-100, 0)
-	newest := slices.Clone(s.all[first:])
-	slices.Reverse(newest)
-	d := doc{
-		"rsas": "0.1", "type": "head", "generated_at": signedAt, "cadence_seconds": 3600, "count": len(s.all),
-		"records":    newest,
-		"prev_chain": chain(s.all[:first]), "chain": chain(s.all),
+	d := with(s.run("head", max(len(s.all)-100, 0), len(s.all)), doc{
+		"generated_at": signedAt, "cadence_seconds": 3600, "count": len(s.all),
 		"current_archive": fmt.Sprintf("archive/%05d.json", s.last()),
-	}
+	})
+	slices.Reverse(d["records"].([]doc))
 	if s.key.Public.Kid == "k2" {
 		d["former_keys"] = []doc{{"kid": "k1", "key": k1.Public.Value()}}
 	}
@@ -151,14 +164,13 @@ func (s site) files(replaced ...string) files {
 	return all
 }
 
-// withHead and withPage change a document and sign it properly.
-func (s site) withHead(changes doc) files {
-	return s.files(headFile, text(s.key, with(s.head(), changes)))
-}
+// headWith and pageWith change a document and sign it properly.
+func (s site) headWith(changes doc) string        { return text(s.key, with(s.head(), changes)) }
+func (s site) pageWith(n int, changes doc) string { return text(k1, with(s.page(n), changes)) }
 
-func (s site) withPage(n int, changes doc) files {
-	return s.files(pageFile(n), text(k1, with(s.page(n), changes)))
-}
+// withHead and withPage return the site with one such document.
+func (s site) withHead(changes doc) files        { return s.files(headFile, s.headWith(changes)) }
+func (s site) withPage(n int, changes doc) files { return s.files(pageFile(n), s.pageWith(n, changes)) }
 
 // edited changes a file's text after it was signed.
 func (s site) edited(file, old, replacement string) files {
@@ -167,4 +179,13 @@ func (s site) edited(file, old, replacement string) files {
 		panic("nothing to edit: " + old)
 	}
 	return s.files(file, strings.Replace(before, old, replacement, 1))
+}
+
+// cut ends a file after the first occurrence of some bytes.
+func (s site) cut(file, last string) files {
+	before, _, found := strings.Cut(s.files()[file], last)
+	if !found {
+		panic("nowhere to cut: " + last)
+	}
+	return s.files(file, before+last)
 }
