@@ -4,10 +4,9 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/rsas-feed/rsas/cmd/internal/cli"
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -16,14 +15,16 @@ import (
 )
 
 const help = `Usage:
-  rsas-fetch [--site DIR] [--report FILE] [--only ID] [--force] [flags] REGISTRY
+  rsas-fetch [--site DIR] [--only ID] [--force] [flags] REGISTRY
+  rsas-fetch --site DIR --outbox [-q] [flags] REGISTRY
   rsas-fetch URL
   rsas-fetch --check REGISTRY
   rsas-fetch --from-opml FILE
 
 Polls the RSS, Atom and JSON feeds in REGISTRY and prints each current item as
 a line of JSON. A source that is not due, unchanged or failing is printed from
-the cache. Given a URL, it reads that one feed afresh. REGISTRY is TOML:
+the cache. Given a URL, it reads that one feed afresh. Neither has any effect on
+a publication: only --outbox, which rsas-publish gives, does. REGISTRY is TOML:
 
   contact = "https://example.org/about"
   [[source]]
@@ -40,21 +41,25 @@ func run(c *cli.Command) error {
 	cli.KeepMemoryUnder(230)
 	o := fetch.Options{Log: c.Log}
 	dir := c.SiteFlag()
-	c.Lookup("site").Usage = "print each poll again until the site in `DIR` has published it; pack with the report"
+	c.Lookup("site").Usage = "look for gaps and renamed sources against the site in `DIR`"
+	outbox := c.Bool("outbox", false, "keep each changed poll for the site, and print the runs that wait to be published")
+	c.BoolVarP(&o.Quiet, "quiet", "q", false, "print only errors, and once each thing that needs the curator")
 	report := c.String("report", "", "write each source's status, timing and error to `FILE`")
 	c.StringArrayVar(&o.Only, "only", nil, "poll only the source `ID` (may be repeated)")
 	shard := c.String("shard", "", "poll only part `I/N` of the registry, split by host; I counts from 1")
 	c.IntVar(&o.Jobs, "jobs", fetch.DefaultJobs, "make at most `N` requests at once")
 	c.BoolVar(&o.Force, "force", false, "ask for every feed in full, due or not; Retry-After still holds")
-	lockFD := c.Uint("lock", 0, "first wait for the lock on the calling shell's open file `FD`, as flock(1) does")
+	lockFD := c.Uint("lock", 0, "")
+	c.Lookup("lock").Hidden = true // it is for scripts, and the manual has it
 	check := c.Bool("check", false, "check the registry offline and exit")
 	opml := c.String("from-opml", "", "print registry entries for the feeds in an OPML `FILE`")
 	cache := c.CacheFlag()
 	if err := c.ParseArgs(1); err != nil {
 		return err
 	}
-	polling := []string{"site", "report", "only", "shard", "jobs", "force", "lock"}
-	err := cmp.Or(c.Exclude("check", polling...), c.Exclude("from-opml", append(polling, "check")...))
+	polling := []string{"site", "outbox", "report", "only", "shard", "jobs", "force", "lock"}
+	err := cmp.Or(c.Exclude("check", polling...), c.Exclude("from-opml", append(polling, "check")...),
+		c.Need("outbox", "site"))
 	oneFeed := strings.Contains(c.Arg(0), "://")
 	switch {
 	case err != nil:
@@ -76,6 +81,9 @@ func run(c *cli.Command) error {
 		}
 	}
 
+	if o.Quiet {
+		c.Quiet()
+	}
 	reg, err := loadRegistry(c, oneFeed)
 	switch {
 	case err != nil:
@@ -90,14 +98,36 @@ func run(c *cli.Command) error {
 	}
 	c.Hint(fetch.ErrUnknownSource, "give --only the id of a [[source]]")
 	if !oneFeed {
-		c.Hint(fetch.ErrNoneAlive, "see the warnings above and check the network; --force asks again at once")
-		o.Cache = cache()
+		c.Hint(fetch.ErrNoneAlive, "check the network; rsas-fetch --force asks again at once, and says why each fails")
+		o.Cache, o.State = cache(), c.StateDir()
 	}
 	o.Site = dir()
-	if o.Site != "" {
-		signal.Ignore(syscall.SIGPIPE) // so that polling goes on when the next stage has died
+	if *report != "" {
+		file, err := os.Create(*report)
+		if err != nil {
+			return diag.Usage.Errorf("--report: %w", err)
+		}
+		defer file.Close()
+		o.Report = file
 	}
-	return poll(c, reg, o, *report)
+	if *outbox {
+		return fillOutbox(c, reg, o)
+	}
+	return fetch.Run(reg, o, c.Out)
+}
+
+func fillOutbox(c *cli.Command, reg *registry.Registry, o fetch.Options) error {
+	// Large feeds pass through temporary files, and a full $TMPDIR must lose no poll.
+	if err := os.Setenv("TMPDIR", o.State); err != nil {
+		return err
+	}
+	waiting, err := fetch.ToOutbox(reg, o)
+	for _, run := range waiting {
+		if _, err := fmt.Fprintln(c.Out, run); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 func loadRegistry(c *cli.Command, oneFeed bool) (*registry.Registry, error) {
@@ -121,16 +151,4 @@ func checkRegistry(c *cli.Command, reg *registry.Registry) error {
 	}
 	c.Log.Notef("%s is valid: %s", c.Arg(0), diag.Count(len(reg.Sources), "source"))
 	return nil
-}
-
-func poll(c *cli.Command, reg *registry.Registry, o fetch.Options, reportPath string) error {
-	if reportPath == "" {
-		return fetch.Run(reg, o, c.Out)
-	}
-	report, err := os.Create(reportPath)
-	if err != nil {
-		return diag.Usage.Errorf("--report: %w", err)
-	}
-	o.Report = report
-	return cmp.Or(fetch.Run(reg, o, c.Out), report.Close())
 }

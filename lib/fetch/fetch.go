@@ -1,19 +1,22 @@
-// Package fetch polls a registry's sources, politely, and prints their items.
+// Package fetch polls a registry's sources, politely, and passes their items on.
 //
-// Every run prints every source's current items, from the cache if the source
-// is unchanged, not due or failing. So nothing that the cache remembers can
-// hide an item from a later run. A run for a site also prints each earlier poll
-// that the site has yet to publish. Those are all that deleting the cache can
-// lose, and the loss is then closed by paging or reported as a gap.
+// [Run] prints every source's current items, from the cache if the source is
+// unchanged, not due or failing. It never affects a publication.
+//
+// [ToOutbox] puts each poll that changed in a publication's outbox, before the
+// source's state moves on, and never takes one out. If that state is lost, a gap
+// is still found, by what the archive holds.
 package fetch
 
 import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
-	"net"
-	"net/http"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -24,7 +27,9 @@ import (
 	"github.com/rsas-feed/rsas/lib/fetch/internal/cache"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/client"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/opml"
-	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/outbox"
+	"github.com/rsas-feed/rsas/lib/internal/durable"
+	"github.com/rsas-feed/rsas/lib/internal/folder"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/release"
@@ -37,34 +42,196 @@ const DefaultJobs = 256
 
 // Options are the choices for one run. All may be zero.
 type Options struct {
-	// Site is the publication that the items are for. It must be packed with the report.
+	// Site is the publication that the items are for.
 	Site site.Dir
 	// Only names the sources to poll; none means all.
 	Only  []string
 	Shard Shard
 	Jobs  int
-	// Force asks for every document in full, and skips every wait except Retry-After.
+	// Force asks for every document in full, and skips every wait that a host did not ask for.
 	Force bool
+	// Quiet leaves out every warning but those that need the curator, and gives each of those once.
+	Quiet bool
 	// Report gets a line for each source.
 	Report io.Writer
-	Cache  string
-	Log    *diag.Log
-
-	// Tests shorten the limits, and stand in for the clock and the network.
-	timeout, jqTime time.Duration
-	clock           client.Clock
-	adjust          func(*http.Transport, *net.Dialer)
+	// Cache is for what may be deleted at any time, and State for the publications' folders.
+	Cache, State string
+	Log          *diag.Log
 }
 
 // run is what the polls of one run share.
 type run struct {
 	Options
 	publication *publication // nil without a Site
-	cache       *cache.Dir
-	client      *client.Client
-	buffers     buffers
-	cores       chan struct{}
-	large       sync.Mutex // held while a document over smallFeed is in memory
+	box         *outbox.Box  // nil if items are printed
+	// home has the sources' states and shelves: the publication's folder, or else a part of the cache.
+	home    string
+	states  *cache.Dir
+	client  *client.Client
+	network client.Network
+	buffers buffers
+	cores   chan struct{}
+	large   sync.Mutex // held while a document over smallFeed is in memory
+}
+
+// Run writes the current items of a registry's sources to out, in registry order.
+func Run(reg *registry.Registry, o Options, out io.Writer) error {
+	return (&run{Options: o}).toStream(reg, out)
+}
+
+// ToOutbox puts the polls that changed, and the report, in the outbox of o.Site.
+// It returns the directory of each run that now waits there, oldest first, even with an error.
+func ToOutbox(reg *registry.Registry, o Options) (waiting []string, err error) {
+	return (&run{Options: o}).toOutbox(reg)
+}
+
+// FromOPML writes a registry entry for each feed in an OPML file.
+func FromOPML(path string, out io.Writer, log *diag.Log) error { return opml.Convert(path, out, log) }
+
+func (r *run) toStream(reg *registry.Registry, out io.Writer) error {
+	if r.Site != "" {
+		if err := cmp.Or(r.Site.Check(), r.Site.Exclude("cache", r.Cache)); err != nil {
+			return err
+		}
+		r.publication = readPublication(r.Site)
+	}
+	if r.Cache != "" {
+		r.home = filepath.Join(r.Cache, "fetch")
+	}
+	return r.pollAll(reg, out)
+}
+
+func (r *run) toOutbox(reg *registry.Registry) (waiting []string, err error) {
+	if r.State == "" {
+		return nil, diag.Hint(errors.New("there is no directory to keep the outbox in"), "set RSAS_CACHE or HOME")
+	}
+	r.home, err = folder.Find(r.State, r.Site)
+	if err := cmp.Or(err, r.Site.Exclude("cache", r.Cache), r.Site.Exclude("outbox", r.State)); err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(r.home, "outbox")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, cannotKeep(err)
+	}
+	unlock, err := durable.Lock(dir, func() error {
+		r.Log.Notef("waiting for another run to finish")
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+
+	r.box, r.publication = outbox.Open(dir), readPublication(r.Site)
+	r.publication.drained = len(r.box.Runs) == 0
+	if now := time.Now(); !r.publication.drained && r.publication.believes(now) {
+		err = cannotKeep(r.box.Redate(now))
+	}
+	if err == nil {
+		err = r.pollAll(reg, io.Discard)
+	}
+	for _, run := range r.box.Runs {
+		waiting = append(waiting, run.Path)
+	}
+	return waiting, err
+}
+
+// errCannotKeep is the cause of a failure to write a poll where it is to wait.
+var errCannotKeep = errors.New("cannot keep polls")
+
+func cannotKeep(err error) error {
+	if err == nil {
+		return nil
+	}
+	return diag.Hint(fmt.Errorf("%w: %w", errCannotKeep, err), "make room there; the polls that already wait are safe")
+}
+
+func (r *run) pollAll(reg *registry.Registry, out io.Writer) error {
+	sources, err := r.choose(reg)
+	if err != nil {
+		return err
+	}
+	r.cores = make(chan struct{}, runtime.GOMAXPROCS(0)+1)
+	r.states = cache.Open(r.home, "sources", r.Log)
+	r.client = client.New(client.Options{
+		UserAgent: release.UserAgent("rsas-fetch", reg.Contact), Jobs: cmp.Or(r.Jobs, DefaultJobs),
+		Spacing: spacingOf(reg), Force: r.Force, Cache: cache.Open(r.Cache, "hosts", r.Log),
+	}, r.network)
+	defer r.client.Close()
+	r.buffers.overflow = spool.New(0)
+	defer r.buffers.overflow.Close()
+
+	// What the curator has let through is older than this run's polls, so it goes first.
+	polls := make([]*poll, len(sources))
+	for i, s := range sources {
+		polls[i] = r.newPoll(s)
+		if err := polls[i].release(); err != nil {
+			return err
+		}
+	}
+	into, err := r.newDestination(wire.Ceil(time.Now()))
+	if err != nil {
+		return err
+	}
+	if r.box != nil {
+		defer r.box.DropEmptyRun()
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	r.start(ctx, polls, into)
+	if err := r.print(polls, out); err != nil {
+		return err
+	}
+	return r.conclude(polls, len(reg.Sources), into)
+}
+
+// newDestination returns a new run of the outbox, or "" if items are printed.
+func (r *run) newDestination(at wire.Time) (outbox.Run, error) {
+	if r.box == nil {
+		return "", nil
+	}
+	into, err := r.box.NewRun(at)
+	return into, cannotKeep(err)
+}
+
+func spacingOf(reg *registry.Registry) map[string]time.Duration {
+	spacing := map[string]time.Duration{}
+	for _, s := range reg.Sources {
+		if s.Spacing > 0 {
+			spacing[s.Host()] = max(spacing[s.Host()], s.Spacing)
+		}
+	}
+	return spacing
+}
+
+// start begins the polls of each host, with the source that has waited longest.
+func (r *run) start(ctx context.Context, polls []*poll, into outbox.Run) {
+	var hosts []string // in registry order, so that the output can flow
+	queues := map[string][]*poll{}
+	for _, p := range polls {
+		p.into = into
+		host := p.source.Host()
+		if queues[host] == nil {
+			hosts = append(hosts, host)
+		}
+		queues[host] = append(queues[host], p)
+	}
+	var finished atomic.Int64
+	for _, host := range hosts {
+		queue := queues[host]
+		slices.SortStableFunc(queue, func(a, b *poll) int { return a.asked.QueuedAt.Compare(b.asked.QueuedAt) })
+		go func() {
+			for _, p := range queue {
+				admitted := make(chan struct{})
+				go func() {
+					p.do(ctx, sync.OnceFunc(func() { close(admitted) }))
+					r.Log.Progress("polled source", finished.Add(1), int64(len(polls)))
+					close(p.done)
+				}()
+				<-admitted
+			}
+		}()
+	}
 }
 
 // compute runs work that needs a core and memory, a few at a time.
@@ -76,98 +243,6 @@ func (r *run) compute(ctx context.Context, work func()) {
 	}
 }
 
-// Run writes the items of a registry's sources to out, in registry order.
-func Run(reg *registry.Registry, o Options, out io.Writer) error {
-	sources, err := o.choose(reg)
-	if err != nil {
-		return err
-	}
-	r := &run{Options: o, cores: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
-	r.jqTime = cmp.Or(o.jqTime, 2*time.Second)
-	r.clock = cmp.Or[client.Clock](o.clock, systemClock{})
-	if o.Site != "" {
-		r.publication, err = openPublication(o.Site)
-		if err := cmp.Or(err, o.Site.Exclude("cache", o.Cache)); err != nil {
-			return err
-		}
-	}
-	r.cache = cache.Open(o.Cache, o.Log)
-	r.client = client.New(client.Options{
-		UserAgent: release.UserAgent("rsas-fetch", reg.Contact), Jobs: cmp.Or(o.Jobs, DefaultJobs),
-		Timeout: cmp.Or(o.timeout, 30*time.Second), Force: o.Force, Cache: r.cache, Clock: r.clock, Adjust: o.adjust,
-	})
-	defer r.client.Close()
-	r.buffers.overflow = spool.New(0)
-	defer r.buffers.overflow.Close()
-
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	polls := r.start(ctx, sources)
-	if err := r.print(polls, out); err != nil {
-		if r.publication != nil { // the backlog keeps what the next stage did not take
-			for _, p := range polls {
-				<-p.done
-			}
-		}
-		return err
-	}
-	if o.Report != nil {
-		if err := writeReport(o.Report, polls, len(reg.Sources)); err != nil {
-			return err
-		}
-	}
-	return r.summarize(polls)
-}
-
-// start begins the polls of each host, with the source that has waited longest.
-func (r *run) start(ctx context.Context, sources []*registry.Source) []*poll {
-	polls := make([]*poll, len(sources))
-	queues := map[string][]*poll{}
-	for i, s := range sources {
-		listed := wire.Source{ID: s.ID, Name: s.Name, FeedURL: s.FeedURL, Tags: s.Tags, Status: wire.Disabled}
-		polls[i] = &poll{run: r, source: s, report: item.Report{Type: "source", Source: listed}, done: make(chan struct{})}
-		queues[s.Host()] = append(queues[s.Host()], polls[i])
-	}
-	var finished atomic.Int64
-	go func() {
-		for _, first := range polls { // in this order, so that the output can flow
-			queue := queues[first.source.Host()]
-			delete(queues, first.source.Host())
-			if queue == nil {
-				continue
-			}
-			r.compute(ctx, func() { r.sortQueue(queue) })
-			go func() {
-				for _, p := range queue {
-					admitted := make(chan struct{})
-					go func() {
-						p.do(ctx, sync.OnceFunc(func() { close(admitted) }))
-						r.Log.Progress("polled source", finished.Add(1), int64(len(polls)))
-						close(p.done)
-					}()
-					<-admitted
-				}
-			}()
-		}
-	}()
-	return polls
-}
-
-// sortQueue loads the state of one host's sources, and puts them in the order to ask.
-func (r *run) sortQueue(queue []*poll) {
-	now := r.clock.Now()
-	for _, p := range queue {
-		if !p.source.Disabled {
-			p.key = cacheKey(p.source)
-			p.state = cache.Load[state](r.cache, p.key+".state")
-		}
-		if p.state.QueuedAt.After(now) {
-			p.state.QueuedAt = time.Time{}
-		}
-	}
-	slices.SortStableFunc(queue, func(a, b *poll) int { return a.state.QueuedAt.Compare(b.state.QueuedAt) })
-}
-
 // print writes each source's warnings and items as it ends. No item is written unless some source is alive.
 func (r *run) print(polls []*poll, out io.Writer) error {
 	w := bufio.NewWriterSize(out, 256<<10)
@@ -177,7 +252,7 @@ func (r *run) print(polls []*poll, out io.Writer) error {
 		for _, warning := range p.warnings {
 			r.Log.Warnf("%s: %s", p.source.ID, warning)
 		}
-		alive = alive || p.report.Status == wire.OK
+		alive = alive || p.alive()
 		for alive && printed <= i {
 			if err := polls[printed].print(w); err != nil {
 				return err
@@ -187,6 +262,3 @@ func (r *run) print(polls []*poll, out io.Writer) error {
 	}
 	return w.Flush()
 }
-
-// FromOPML writes a registry entry for each feed in an OPML file.
-func FromOPML(path string, out io.Writer, log *diag.Log) error { return opml.Convert(path, out, log) }

@@ -1,13 +1,12 @@
 package fetch
 
 import (
-	"bytes"
-	"encoding/base64"
-	"encoding/binary"
 	"hash/fnv"
 	"slices"
 
+	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/links"
+	"github.com/rsas-feed/rsas/lib/internal/summary"
 )
 
 // maxPinned is how many items at the top of a feed may be pinned there.
@@ -17,18 +16,21 @@ const maxPinned = 3
 // poll. That is far less than identity: it only has to find one item in common.
 type marks []uint64
 
-// marks returns an item's marks, with 0 for those that it lacks. A guid alone
-// is none, since some feeds number their items from 1 on every page.
-func (o outline) marks(line []byte) [4]uint64 {
-	if o.GUID == "" && o.Link == "" && o.Title == "" {
-		return [4]uint64{mark("line", string(line), "")}
+// itemMarks are those of one item, with 0 for each that it lacks.
+type itemMarks [4]uint64
+
+// marksOfItem makes no mark of a guid alone, since some feeds number their items from 1 on every page.
+func marksOfItem(c *item.Content) itemMarks {
+	guid := string(c.GUID)
+	if guid == "" && c.Link == "" && c.Title == "" {
+		return itemMarks{mark("text", summary.Brief(c).Summary, c.PublishedAt)}
 	}
-	host, path := links.Loose(o.Link)
-	all := [4]uint64{mark("link", host, path), mark("guid", o.GUID, o.Date), mark("title", o.Title, o.Date)}
-	if o.Title != "" {
-		all[3] = mark("guid and title", o.GUID, o.Title)
+	host, path := links.Loose(c.Link)
+	own := itemMarks{mark("link", host, path), mark("guid", guid, c.PublishedAt), mark("title", c.Title, c.PublishedAt)}
+	if c.Title != "" {
+		own[3] = mark("guid and title", guid, c.Title)
 	}
-	return all
+	return own
 }
 
 func mark(kind, value, with string) uint64 {
@@ -43,34 +45,49 @@ func mark(kind, value, with string) uint64 {
 	return h.Sum64()
 }
 
-// itemMarks returns the marks of each item. One that several different items
+// marksOfEach returns the marks of each item. One that several different items
 // have, such as one link for all, shows nothing and is left out.
-func (p *page) itemMarks() [][4]uint64 {
-	if p.marks != nil {
-		return p.marks
-	}
-	holder, shared := map[uint64][]byte{}, map[uint64]bool{}
-	for line := range bytes.Lines(p.lines) {
-		own := p.outlines[len(p.marks)].marks(line)
-		for _, m := range own {
-			if other, held := holder[m]; held && !bytes.Equal(other, line) {
+func marksOfEach(items []item.Content) []itemMarks {
+	all := make([]itemMarks, len(items))
+	holder, shared := map[uint64]itemMarks{}, map[uint64]bool{}
+	for i := range items {
+		all[i] = marksOfItem(&items[i])
+		for _, m := range all[i] {
+			if other, held := holder[m]; held && other != all[i] {
 				shared[m] = true
 			}
-			holder[m] = line
+			holder[m] = all[i]
 		}
-		p.marks = append(p.marks, own)
 	}
-	for i := range p.marks {
-		for j, m := range p.marks[i] {
+	for i := range all {
+		for j, m := range all[i] {
 			if shared[m] {
-				p.marks[i][j] = 0
+				all[i][j] = 0
 			}
 		}
+	}
+	return all
+}
+
+func (p *page) itemMarks() []itemMarks {
+	if p.marks == nil {
+		p.marks = marksOfEach(p.Items)
 	}
 	return p.marks
 }
 
-func marksOf(items [][4]uint64) marks {
+// pinned counts the old items that stand above newer ones. They never leave the feed, and would hide every gap.
+func (p *page) pinned() (n int) {
+	if len(p.Items) <= 2*maxPinned {
+		return 0
+	}
+	for n < maxPinned && p.Items[n].PublishedAt != "" && p.Items[n].PublishedAt < p.Items[maxPinned].PublishedAt {
+		n++
+	}
+	return n
+}
+
+func setOf(items ...itemMarks) marks {
 	all := make(marks, 0, 4*len(items))
 	for _, own := range items {
 		all = append(all, own[:]...)
@@ -79,23 +96,8 @@ func marksOf(items [][4]uint64) marks {
 	return slices.DeleteFunc(slices.Compact(all), func(m uint64) bool { return m == 0 })
 }
 
-// scrollingMarks returns the marks of the items that will leave the feed in
-// their turn. An old item that is pinned above newer ones would hide every gap.
-func (p *page) scrollingMarks() marks {
-	items := p.itemMarks()
-	pinned := 0
-	for len(items) > 2*maxPinned && pinned < maxPinned && p.olderThan(pinned, maxPinned) {
-		pinned++
-	}
-	return marksOf(items[pinned:])
-}
-
-func (p *page) olderThan(i, j int) bool {
-	return p.outlines[i].Date != "" && p.outlines[i].Date < p.outlines[j].Date
-}
-
 // count returns how many of an item's marks are in the set.
-func (all marks) count(own [4]uint64) (n int) {
+func (all marks) count(own itemMarks) (n int) {
 	for _, m := range own {
 		if _, found := slices.BinarySearch(all, m); found {
 			n++
@@ -104,26 +106,10 @@ func (all marks) count(own [4]uint64) (n int) {
 	return n
 }
 
-// shared returns how many of a page's items are recognized.
-func (all marks) shared(p *page) (n int) {
-	for _, own := range p.itemMarks() {
+// recognized returns how many of the items have a mark in the set.
+func (all marks) recognized(items []itemMarks) (n int) {
+	for _, own := range items {
 		n += min(all.count(own), 1)
 	}
 	return n
-}
-
-// MarshalText writes the set as one string, which is quick to read back.
-func (all marks) MarshalText() ([]byte, error) {
-	packed, err := binary.Append(nil, binary.BigEndian, []uint64(all))
-	return base64.RawStdEncoding.AppendEncode(nil, packed), err
-}
-
-// UnmarshalText is the inverse of MarshalText.
-func (all *marks) UnmarshalText(text []byte) error {
-	packed, err := base64.RawStdEncoding.AppendDecode(nil, text)
-	if err == nil {
-		*all = make(marks, len(packed)/8)
-		_, err = binary.Decode(packed, binary.BigEndian, []uint64(*all))
-	}
-	return err
 }

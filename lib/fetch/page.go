@@ -1,86 +1,58 @@
 package fetch
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"net/url"
+	"hash/crc32"
 	"os"
-	"runtime/debug"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/client"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
 	"github.com/rsas-feed/rsas/lib/internal/item"
-	"github.com/rsas-feed/rsas/lib/internal/spool"
-	"github.com/rsas-feed/rsas/lib/internal/summary"
 )
 
 const (
 	// smallFeed is the size of document that may be parsed beside any other.
 	smallFeed = 2 << 20
-	// maxBriefed is the size of items up to which a brief copy is made.
-	maxBriefed = 8 << 20
 	// maxOutput bounds the lines of one poll. A byte of a legacy charset can take three.
 	maxOutput = 3 * feed.MaxBytes
 )
 
-// page is the items of one document, with secrets redacted and before any jq.
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// checksum is never 0 for no data, which leaves 0 to mean none.
+func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) + 1 }
+
+// page is a document, with secrets redacted and before any jq.
 type page struct {
-	// lines has an [item.Content] on each, and outlines an element for each.
-	lines    []byte
-	outlines []outline
-	marks    [][4]uint64 // once asked for
-
-	// These are known only if the document was fetched in this run.
-	brief     []byte // the same lines, by [summary.Brief], if they are wanted
-	url       *url.URL
-	older     string
-	wordPress bool
+	feed.Document
+	// digest changes with its items.
+	digest uint32
+	marks  []itemMarks // once asked for
 }
-
-// outline is what tells an item from the others of its feed.
-type outline struct {
-	GUID  string `json:"guid"`
-	Link  string `json:"link"`
-	Title string `json:"title"`
-	Date  string `json:"published_at"`
-}
-
-func outlinesOf(lines []byte) []outline {
-	var all []outline
-	for line := range bytes.Lines(lines) {
-		var o outline
-		_ = json.Unmarshal(line, &o) // we wrote it
-		all = append(all, o)
-	}
-	return all
-}
-
-// wantsBrief reports whether nothing but minting will read the source's HTML. Lines with the summary in its
-// place then make the same records, and spare every later run the reading of it.
-func (p *poll) wantsBrief() bool { return p.publication != nil && len(p.source.Filters) == 0 }
 
 func (p *poll) readFile() (*client.Response, error) {
-	began := time.Now()
-	r := &client.Response{Started: p.clock.Now()}
+	r := &client.Response{Started: time.Now()}
 	f, err := os.Open(p.source.Path)
 	if err == nil {
 		defer f.Close()
 		r.Body, err = client.Collect(f, -1, smallFeed)
 	}
-	r.Finished, r.Elapsed = p.clock.Now(), time.Since(began)
+	r.Finished, r.Elapsed = time.Now(), time.Since(r.Started)
 	return r, err
 }
 
-// parse reads the document of a response.
-func (p *poll) parse(r *client.Response) (*page, error) {
+// read parses the document of a response, and calls use on it. Only one large document is in use at a time.
+func (p *poll) read(r *client.Response, use func(*page) error) error {
 	body, err := r.Document(smallFeed)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer body.Close()
 	if body.Size() > smallFeed {
@@ -89,63 +61,75 @@ func (p *poll) parse(r *client.Response) (*page, error) {
 	}
 	data, err := body.Take()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	start := bytes.Clone(data[:min(len(data), 2<<10)])
-	document, err := feed.Parse(data, r.Header.Get("Content-Type"), "", r.URL)
+	document, err := feed.Parse(data, r.Header.Get("Content-Type"), p.source.Charset, r.URL)
 	switch {
 	case errors.Is(err, feed.ErrHTML) && client.IsChallenge(r.Header, start):
-		return nil, fmt.Errorf("%w: %w", err, client.ErrChallenge)
+		return fmt.Errorf("%w: %w", err, client.ErrChallenge)
 	case errors.Is(err, feed.ErrHTML):
-		return nil, fmt.Errorf("%w; look up the site's feed address and change the url", err)
+		return fmt.Errorf("%w; look up the site's feed address and change the url", err)
 	case err != nil:
-		return nil, err
+		return err
 	}
-	parsed := &page{url: r.URL, older: document.Older, wordPress: document.WordPress}
-	return parsed, p.encode(document.Items, parsed)
+	document.Title = p.inert(document.Title)
+	p.redact(document.Items)
+	all := len(document.Items)
+	document.Items = slices.DeleteFunc(document.Items, func(c item.Content) bool { return c.Empty() })
+	if empty := all - len(document.Items); empty > 0 {
+		p.warn("left out %s with no guid, link, title or text", diag.Count(empty, "item"))
+	}
+	return use(&page{Document: document, digest: digestOf(document.Items)})
 }
 
-// encode fills a page with items. The lines of a large feed pass through a
-// file, so that they and the document are never in memory together.
-func (p *poll) encode(items []item.Content, into *page) error {
+func (p *poll) redact(items []item.Content) {
+	for i := range items {
+		p.source.Secrets.RedactItem(&items[i])
+	}
+}
+
+// digestOf is far quicker than encoding the items, which an unchanged feed is then spared.
+func digestOf(items []item.Content) uint32 {
+	sum := crc32.New(castagnoli)
+	w := bufio.NewWriter(sum)
+	for _, c := range items {
+		texts := []string{string(c.GUID), c.Link, c.Title, c.Summary, c.SummaryHTML, c.ContentHTML, c.PublishedAt,
+			c.Enclosure, c.Comments}
+		for _, text := range slices.Concat(texts, c.Categories, c.Authors) {
+			_, _ = w.WriteString(text) // a hash takes every write
+			_ = w.WriteByte(0)
+		}
+	}
+	_ = w.Flush()
+	return sum.Sum32() + 1
+}
+
+// encode returns a line for each item. It empties items as it goes, so that a large feed is not in memory twice.
+func encode(items []item.Content) ([]byte, error) {
 	size := 0
 	for i := range items {
 		size += items[i].Size() + 128
 	}
-	out := spool.New(2 * smallFeed)
-	defer out.Close()
-	out.Grow(int64(size + size/8))
-	var line, brief bytes.Buffer
+	var lines bytes.Buffer
+	lines.Grow(min(size+size/8, maxOutput))
 	for i := range items {
-		c := &items[i]
-		p.source.Secrets.RedactItem(c)
-		line.Reset()
-		if item.AppendLine(&line, c) != nil {
-			continue
+		_ = item.AppendLine(&lines, &items[i]) // it leaves out an item that had only a link, and that too long
+		items[i] = item.Content{}
+		if lines.Len() > maxOutput {
+			return nil, fmt.Errorf("its items come to more than the limit of %d MiB", maxOutput>>20)
 		}
-		if _, err := out.Write(line.Bytes()); err != nil {
-			return err
-		}
-		if out.Size() > maxOutput {
-			return fmt.Errorf("its items come to more than the limit of %d MiB", maxOutput>>20)
-		}
-		if p.wantsBrief() && size <= maxBriefed {
-			if err := item.AppendLine(&brief, new(summary.Brief(c))); err != nil {
-				return err
-			}
-		}
-		o := outline{strings.Clone(string(c.GUID)), strings.Clone(c.Link), strings.Clone(c.Title), c.PublishedAt}
-		into.outlines = append(into.outlines, o)
 	}
-	if empty := len(items) - len(into.outlines); empty > 0 {
-		p.warn("left out %s with no guid, link, title or text", diag.Count(empty, "item"))
+	return lines.Bytes(), nil
+}
+
+// decode reads lines that [encode] made, with or without their origin.
+func decode(lines []byte) (items []item.Content, err error) {
+	for line := range bytes.Lines(lines) {
+		items = append(items, item.Content{})
+		if err := json.Unmarshal(line, &items[len(items)-1]); err != nil {
+			return nil, fmt.Errorf("line %d is not an item", len(items))
+		}
 	}
-	clear(items)
-	if out.Size() > feed.MaxBytes/2 {
-		debug.FreeOSMemory()
-	}
-	into.brief = brief.Bytes()
-	var err error
-	into.lines, err = out.Take()
-	return err
+	return items, nil
 }

@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/cache"
 	"github.com/rsas-feed/rsas/lib/fetch/internal/client"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/outbox"
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -21,18 +22,22 @@ import (
 type poll struct {
 	*run
 	source *registry.Source
-	key    string
-	state  state
-	// ledger's history is the one to go by. Its backlog is used only for a publication.
-	ledger
-	// loaded is the ledger as it was found, and obsolete the files that it no longer needs.
-	loaded   *ledger
-	obsolete []string
-	pager    *pager // while a gap is being closed
-	// conditional is set if the latest request carried validators, and gap if one stays open.
-	conditional, gap bool
-	// brief is set if the current items are the brief copy of the newest page.
-	brief bool
+	// name is that of the source's files.
+	name string
+	// into is where its items go, or "" if they are printed.
+	into outbox.Run
+
+	// asked and accepted are parts of state, and saved is state as its file has it.
+	state, saved state
+	asked        *asked
+	accepted     *accepted
+
+	// refusal says why the source may not be polled, and skipped why it was not, though it was due.
+	refusal, skipped error
+	// owed is set while this run has yet to pass on the source's current items.
+	owed bool
+	// unkept is why a poll could not be written.
+	unkept error
 
 	report   item.Report
 	warnings []string
@@ -40,222 +45,214 @@ type poll struct {
 	done     chan struct{}
 }
 
-func (p *poll) warn(format string, args ...any) {
-	p.warnings = append(p.warnings, p.source.Secrets.Redact(fmt.Sprintf(format, args...)))
+// newPoll loads a source's state, and drops the parts that no longer hold.
+func (r *run) newPoll(s *registry.Source) *poll {
+	p := &poll{run: r, source: s, done: make(chan struct{})}
+	p.asked, p.accepted = &p.state.Asked, &p.state.Accepted
+	request := requestDigest(s, p.wantsBrief())
+	// A publication knows a source by its id. Any registry may share the cache, so that goes by the request.
+	p.name = fileName(s.ID)
+	if r.box == nil {
+		p.name = cache.Name(request, r.publication.identity())
+	}
+	if !s.Disabled {
+		p.saved = r.states.Load[state](p.name + ".json")
+	}
+	p.state = p.saved
+	p.state.mendTimes(time.Now())
+
+	answered := r.publication.publishes(s.FeedURL) || r.box != nil && p.asked.Request == request
+	p.refusal = s.Fault
+	if !answered {
+		p.refusal = cmp.Or(s.Fault, s.Question)
+	}
+	p.report = item.Report{Type: "source", ID: s.ID, Name: s.Name, Tags: s.Tags, Status: wire.Disabled}
+	if answered || p.refusal == nil {
+		p.report.FeedURL = s.FeedURL
+	}
+	p.refusal = cmp.Or(p.refusal, r.publication.checkNotRenamed(s))
+	if !p.active() {
+		return p
+	}
+
+	// The outbox is empty, yet the site has not heard of the accepted poll: it was restored, or made anew.
+	siteLostPoll := r.box != nil && r.publication.drained && r.publication.isBefore(s.ID, p.accepted.At)
+	if siteLostPoll {
+		p.accepted.Sum, p.accepted.At = 0, wire.Time{}
+	}
+	if siteLostPoll || p.asked.Request != request {
+		*p.asked = asked{Request: request}
+	}
+	p.owed = r.box == nil || p.accepted.Rules != rulesDigest(s)
+	return p
 }
 
-// do leaves the source's lines in p.output, whether or not it is asked. It
-// calls admitted once the next source on the host may start.
+// fileName returns a name that shows an id, and is safe on any file system.
+func fileName(id string) string {
+	plain := strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, strings.ToLower(id))
+	return plain[:min(len(plain), 40)] + "." + cache.Name(id)[:12]
+}
+
+func (p *poll) active() bool { return !p.source.Disabled && p.refusal == nil }
+
+func (p *poll) save() {
+	if !reflect.DeepEqual(&p.state, &p.saved) {
+		p.states.Save(p.name+".json", &p.state)
+		p.saved = p.state
+	}
+}
+
+// do polls the source if it is due, and passes on what is owed. It calls
+// admitted once the next source on the host may start.
 func (p *poll) do(ctx context.Context, admitted func()) {
-	defer admitted()
-	var next *client.Request
-	p.compute(ctx, func() { next = p.begin() })
-	for next != nil && ctx.Err() == nil {
-		next.Admitted = admitted
-		p.client.Get(ctx, *next, func(r *client.Response, err error) {
-			p.compute(ctx, func() { next = p.receive(r, err) })
-		})
+	if p.active() && (p.Force || p.asked.due(p.source, time.Now())) {
+		p.ask(ctx, admitted)
 	}
-}
-
-// begin returns the first request, or else ends the poll. So do the other
-// methods that return a request.
-func (p *poll) begin() *client.Request {
-	s, now := p.source, p.clock.Now()
-	if s.Disabled {
-		return nil
-	}
-	if err := p.publication.checkNotRenamed(s); err != nil {
-		p.report.Status, p.report.Error = wire.Failing, diag.Inert(err.Error())
-		p.warn("%v", err)
-		return nil
-	}
-	p.loadLedger()
-	p.state.ObservedAt = notAfter(p.state.ObservedAt, now)
-	p.History.GapAt = notAfter(p.History.GapAt, now)
-	floodAllowed := p.state.Flood > 0 && p.History.checkFlood(p.state.Flood, s.MaxItems) == nil
-	switch {
-	case s.URL == nil:
-		return p.receive(p.readFile())
-	case p.Force, floodAllowed:
-		return p.request(false)
-	case p.state.due(s.Interval, now):
-		return p.request(p.History.BeforeGap == nil && p.state.trustsValidators(s.Interval, now))
-	}
-	lines, ok := p.cachedItems()
-	if !ok && p.state.Failures == 0 {
-		return p.request(false)
-	}
-	p.finish(lines, nil)
-	return nil
-}
-
-func (p *poll) request(conditional bool) *client.Request {
-	req := &client.Request{Source: p.source, URL: p.source.URL}
-	if conditional {
-		req.Known = p.state.Validators
-	}
-	p.conditional = conditional
-	return req
-}
-
-// cachedItems returns the lines of the latest poll of the address. If that was
-// another reader's, they are used only if they are no flood and leave no gap.
-func (p *poll) cachedItems() (lines []byte, ok bool) {
-	st := &p.state
-	if st.ObservedAt.IsZero() {
-		return nil, false
-	}
-	if p.wantsBrief() && p.History.Known && p.History.Sum == st.PageSum && !p.History.Paged {
-		if brief, sum, ok := p.cache.Read(p.key + ".brief"); ok && sum == st.BriefSum {
-			p.brief = true
-			return brief, true
+	admitted()
+	if p.owed && !p.asked.SuccessAt.IsZero() {
+		found := true
+		p.compute(ctx, func() { found = p.passOnStored() })
+		if !found && p.asked.Failures == 0 {
+			p.asked.Digest, p.asked.FullAt = 0, time.Time{}
+			p.ask(ctx, admitted)
 		}
 	}
-	lines, sum, ok := p.cache.Read(p.key + ".items")
-	if !ok || sum != st.ItemsSum {
-		return nil, false
+	if !p.source.Disabled && ctx.Err() == nil {
+		p.finish()
 	}
-	if !p.History.Paged || p.History.Sum != st.PageSum {
-		lines = lines[:st.PageSize] // any older pages closed another reader's gap
-	}
-	if p.History.Known && p.History.Sum == st.PageSum {
-		return lines, true
-	}
-	newest := &page{lines: lines}
-	newest.outlines = outlinesOf(newest.lines)
-	p.recallHistory(newest)
-	if p.History.checkFlood(len(newest.outlines), p.source.MaxItems) != nil || !p.History.reaches(newest) {
-		return nil, false
-	}
-	p.accept(newest, lines)
-	return lines, true
 }
 
-func (p *poll) receive(r *client.Response, err error) *client.Request {
-	if p.pager != nil {
-		return p.pager.receive(r, err)
+// ask gets the feed, and any older pages that it takes to close a gap.
+func (p *poll) ask(ctx context.Context, admitted func()) {
+	var paging *pager
+	if p.source.URL == nil {
+		p.compute(ctx, func() { paging = p.receive(p.readFile()) })
+	} else {
+		request := client.Request{Source: p.source, URL: p.source.URL, Admitted: admitted}
+		if p.conditional() {
+			request.Known = p.asked.Validators
+		}
+		p.client.Get(ctx, request, func(r *client.Response, err error) {
+			p.compute(ctx, func() { paging = p.receive(r, err) })
+		})
 	}
+	if paging != nil {
+		paging.readOlderPages(ctx)
+	}
+}
+
+func (p *poll) wantedInFull() bool { return p.Force || p.asked.dueInFull(p.source, time.Now()) }
+
+func (p *poll) gapIsOpen() bool { return len(p.accepted.BeforeGap) > 0 && p.asked.Held == "" }
+
+func (p *poll) conditional() bool { return !p.wantedInFull() && !p.asked.Stuck && !p.gapIsOpen() }
+
+// receive ends the poll, unless it returns a pager to go on with.
+func (p *poll) receive(r *client.Response, err error) (paging *pager) {
 	if errors.Is(err, client.ErrHeldBack) && r.Status != http.StatusTooManyRequests {
-		lines, _ := p.cachedItems()
-		p.finish(lines, err)
+		p.skipped = err
 		return nil
 	}
 	p.report.Polled, p.report.HTTPStatus, p.report.DurationMS = true, r.Status, r.Elapsed.Milliseconds()
-	if err == nil && r.Body == nil {
-		return p.notModified(r)
-	}
-	var newest *page
-	if err == nil {
-		newest, err = p.parse(r)
+	switch {
+	case err != nil:
+	case r.Body != nil:
+		err = p.read(r, func(newest *page) (err error) {
+			paging, err = p.take(r, newest)
+			return err
+		})
+	case p.asked.FullAt.IsZero():
+		err = errors.New("HTTP 304 Not Modified, to a condition in the source's own headers")
+	default:
+		p.succeed(r)
 	}
 	if err != nil {
-		p.state.Flood = 0
 		p.fail(r, err)
-		return nil
 	}
-	return p.judge(r, newest)
+	return paging
 }
 
-func (p *poll) notModified(r *client.Response) *client.Request {
-	lines, ok := p.cachedItems()
-	switch {
-	case ok:
-		p.markSuccess(r)
-		p.finish(lines, nil)
-	case p.conditional:
-		return p.request(false)
-	default:
-		p.fail(r, errors.New("HTTP 304 Not Modified, to a condition in the source's own headers"))
+// take deals with the feed's newest page, unless it returns a pager to go on with.
+func (p *poll) take(r *client.Response, newest *page) (*pager, error) {
+	if newest.digest == p.asked.Digest && !p.gapIsOpen() {
+		if p.wantedInFull() {
+			p.asked.FullAt = r.Finished
+			p.owed = p.owed || p.asked.Held == ""
+		}
+		p.remember(r, newest)
+		return nil, nil
 	}
+	before := p.recall(newest)
+	if before.doubt(newest) == nil && (before.leavesGap || p.gapIsOpen()) {
+		return p.newPager(r, newest, before)
+	}
+	return nil, p.settle(r, newest, before)
+}
+
+// settle holds or accepts a poll that changed. Only then does the source's state move on.
+func (p *poll) settle(r *client.Response, all *page, before *baseline) (err error) {
+	at, reason := wire.Ceil(r.Finished), ""
+	if doubt := before.doubt(all); doubt != nil && !p.accepts(at) {
+		reason = doubt.reason
+		err = p.hold(all.Items, at, doubt.note)
+	} else {
+		p.accepted.Most = max(p.accepted.Most, before.most)
+		err = p.accept(all, at, p.into)
+	}
+	if err != nil {
+		return err
+	}
+	p.asked.Held, p.asked.FullAt = reason, r.Finished
+	p.remember(r, all)
 	return nil
 }
 
-// judge sets a document against the source's history.
-func (p *poll) judge(r *client.Response, newest *page) *client.Request {
-	p.recallHistory(newest)
-	h := &p.History
-	changed := !h.Known || h.Sum != cache.Sum(newest.lines)
-	flood := h.checkFlood(len(newest.outlines), p.source.MaxItems)
-	switch {
-	case changed && flood != nil:
-		p.state.Flood = len(newest.outlines)
-		p.fail(r, flood)
-		return nil
-	case h.BeforeGap != nil:
-		return p.closeGap(r, newest, h.BeforeGap)
-	case changed && !h.reaches(newest):
-		return p.closeGap(r, newest, h.Marks)
-	}
-	p.succeed(r, newest, newest.lines)
-	return nil
-}
-
-// succeed ends a poll that got a document. The lines are the newest page's, and then any older pages'.
-func (p *poll) succeed(r *client.Response, newest *page, lines []byte) {
-	st := &p.state
-	sum, paged := cache.Sum(newest.lines), len(lines) > len(newest.lines)
+// remember ends a poll that got a document.
+func (p *poll) remember(r *client.Response, document *page) {
+	a := p.asked
 	if r.URL != nil {
 		validators := r.Validators()
-		st.Stuck = reflect.DeepEqual(validators, st.Validators) && (st.Stuck || sum != st.PageSum)
-		st.Validators, st.FullAt = validators, r.Finished
+		a.Stuck = reflect.DeepEqual(validators, a.Validators) && (a.Stuck || document.digest != a.Digest)
+		a.Validators = validators
 	}
-	st.LastItemAt = newestDate(newest.outlines, r.Finished)
-	p.markSuccess(r)
-	// Older pages stay part of the current poll until the newest one changes.
-	if p.History.Paged && sum == st.PageSum && !paged {
-		if kept, ok := p.cachedItems(); ok {
-			p.finish(kept, nil)
-			return
-		}
-	}
-	if sum != st.PageSum {
-		st.BriefSum = 0
-	}
-	st.ItemsSum = p.cache.Replace(p.key+".items", lines)
-	st.PageSum, st.PageSize = sum, len(newest.lines)
-	if paged || !p.History.Known || sum != p.History.Sum {
-		p.accept(newest, lines)
-	}
-	if newest.brief != nil && !paged {
-		lines, p.brief = newest.brief, true
-		st.BriefSum = p.cache.Replace(p.key+".brief", lines)
-	}
-	p.finish(lines, nil)
+	a.Digest, a.Title = document.digest, document.Title
+	p.succeed(r)
 }
 
-// accept makes the cached poll this reader's latest.
-func (p *poll) accept(newest *page, lines []byte) {
-	p.History.record(newest, p.state.PageSum)
-	p.History.Paged = len(lines) > len(newest.lines)
-	p.enqueue(lines)
-}
-
-func (p *poll) markSuccess(r *client.Response) {
-	st := &p.state
-	st.AskedAt, st.QueuedAt, st.ObservedAt = r.Started, r.Started, wire.Ceil(r.Finished)
-	st.Failures, st.Error, st.Gone, st.Flood, st.MovedTo = 0, "", false, 0, ""
+func (p *poll) succeed(r *client.Response) {
+	a := p.asked
+	a.At, a.QueuedAt = r.Started, r.Started
+	a.Failures, a.Status, a.Error, a.FailingSince, a.MovedTo = 0, 0, "", wire.Time{}, ""
+	if a.Held == "" {
+		a.SuccessAt = wire.Ceil(r.Finished)
+	}
 	if r.Status != http.StatusNotModified || r.Header.Get("Cache-Control") != "" {
-		st.MaxAgeSeconds = int64(maxAge(r.Header) / time.Second)
+		a.MaxAgeSeconds = int64(maxAge(r.Header) / time.Second)
 	}
 	if r.MovedTo != nil {
-		st.MovedTo = diag.Inert(p.source.Secrets.Redact(r.MovedTo.String()))
-		p.warn("moved permanently (HTTP %d) to %s; change its url in the registry and keep its id",
-			r.MovedBy, st.MovedTo)
+		a.MovedTo = p.inert(r.MovedTo.String())
 	}
 }
 
-// fail ends a poll with the items of the latest that succeeded.
 func (p *poll) fail(r *client.Response, err error) {
-	st := &p.state
-	st.AskedAt = cmp.Or(r.Started, p.clock.Now())
-	// The source that met the host's limit is first next time, unless it is always the one.
-	if !errors.Is(err, client.ErrBusy) || st.Failures > 0 {
-		st.QueuedAt = st.AskedAt
+	if errors.Is(err, errCannotKeep) { // which is not the host's fault, so it is asked again at once
+		p.unkept = err
+		return
 	}
-	st.Failures++
-	st.Error = diag.Inert(p.source.Secrets.Redact(err.Error()))
-	st.Gone, st.MaxAgeSeconds = errors.Is(err, client.ErrGone), 0
-	lines, _ := p.cachedItems()
-	p.finish(lines, nil)
+	a := p.asked
+	a.At = cmp.Or(r.Started, time.Now())
+	// The source that met the host's limit is first next time, unless it is always the one.
+	if !errors.Is(err, client.ErrBusy) || a.Failures > 0 {
+		a.QueuedAt = a.At
+	}
+	a.Failures++
+	a.Status, a.Error, a.MaxAgeSeconds = r.Status, p.inert(err.Error()), 0
 }
+
+// inert returns a text that is safe to show and to store.
+func (p *poll) inert(text string) string { return diag.Inert(p.source.Secrets.Redact(text)) }

@@ -1,61 +1,72 @@
 package fetch
 
 import (
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"io/fs"
 	"sync"
+	"time"
 
-	"github.com/rsas-feed/rsas/lib/fetch/internal/cache"
+	"github.com/rsas-feed/rsas/lib/internal/folder"
+	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// publication is the site that a run fetches for. A file of it that cannot be
-// read counts as empty: a later stage will complain, and polling must go on meanwhile.
+// publication is the site that a run fetches for. A file of it that cannot be read
+// tells nothing: a later stage will complain, and polling must go on meanwhile.
 type publication struct {
 	dir site.Dir
-	// path is as it was given, so that it outlasts the flip of a symbolic link.
-	path string
-	// head is a checksum of the head's file.
-	head    uint32
+	// sources is nil if the site has no list of them that can be read, and damaged is set if it has one all the same.
 	sources map[string]wire.Source
-	// owners has the id of each listed address that has been published from.
-	owners map[string]string
-	// archive reads all of the site, for the sources that the cache has forgotten.
+	damaged bool
+	// drained is set if no poll was waiting in the outbox when the run began.
+	drained bool
+	// addresses has every listed one, and owners the id of each that has been published from.
+	addresses map[string]bool
+	owners    map[string]string
+
+	// key tells it from other publications, and archive reads all of its records. Each is found once.
+	key     func() string
 	archive func() map[string]*archived
 }
 
 // archived is what a site's records show of one source.
 type archived struct {
-	items [][4]uint64
+	items []itemMarks
 	// polls counts its records by their observed_at.
 	polls map[wire.Time]int
 }
 
-func openPublication(dir site.Dir) (*publication, error) {
-	if err := dir.Check(); err != nil {
-		return nil, err
+func (a *archived) largestPoll() (most int) {
+	for _, records := range a.polls {
+		most = max(most, records)
 	}
-	path, err := filepath.Abs(string(dir))
-	if err != nil {
-		return nil, err
-	}
-	head, _ := os.ReadFile(dir.Path(wire.HeadPath))
-	p := &publication{dir: dir, path: path, head: cache.Sum(head), owners: map[string]string{}}
+	return most
+}
+
+func readPublication(dir site.Dir) *publication {
+	p := &publication{dir: dir, addresses: map[string]bool{}, owners: map[string]string{}}
 	p.archive = sync.OnceValue(p.readArchive)
-	if list, _, err := site.ReadUnverifiedAs(dir, wire.SourcesPath, wire.ParseSources); err == nil {
-		p.sources = make(map[string]wire.Source, len(list.Sources))
-		for _, s := range list.Sources {
-			p.sources[s.ID] = s
-			if s.FeedURL != "" && !s.LastSuccessAt.IsZero() {
-				p.owners[looseAddress(s.FeedURL)] = s.ID
-			}
+	p.key = sync.OnceValue(func() string {
+		name, _ := folder.Find("", dir)
+		return name
+	})
+	list, _, err := site.ReadUnverifiedAs(dir, wire.SourcesPath, wire.ParseSources)
+	if err != nil {
+		p.damaged = !errors.Is(err, fs.ErrNotExist)
+		return p
+	}
+	p.sources = make(map[string]wire.Source, len(list.Sources))
+	for _, s := range list.Sources {
+		p.sources[s.ID], p.addresses[s.FeedURL] = s, true
+		if s.FeedURL != "" && !s.LastSuccessAt.IsZero() {
+			p.owners[looseAddress(s.FeedURL)] = s.ID
 		}
 	}
-	return p, nil
+	return p
 }
 
 func looseAddress(feedURL string) string {
@@ -63,9 +74,27 @@ func looseAddress(feedURL string) string {
 	return host + "/" + rest
 }
 
+// identity, publishes, lastSuccess and checkNotRenamed also serve a run without a site.
+
+func (p *publication) identity() string {
+	if p == nil {
+		return ""
+	}
+	return p.key()
+}
+
+func (p *publication) publishes(feedURL string) bool { return p != nil && p.addresses[feedURL] }
+
+func (p *publication) lastSuccess(id string) wire.Time {
+	if p == nil {
+		return wire.Time{}
+	}
+	return p.sources[id].LastSuccessAt
+}
+
 // checkNotRenamed refuses a new id for a feed that has been published under another.
 func (p *publication) checkNotRenamed(s *registry.Source) error {
-	if p == nil || s.FeedURL == "" || !p.sources[s.ID].LastSuccessAt.IsZero() {
+	if p == nil || s.FeedURL == "" || !p.lastSuccess(s.ID).IsZero() {
 		return nil
 	}
 	if old, taken := p.owners[looseAddress(s.FeedURL)]; taken {
@@ -75,24 +104,39 @@ func (p *publication) checkNotRenamed(s *registry.Source) error {
 	return nil
 }
 
+func (p *publication) neverPolled(id string) bool {
+	return p.sources != nil && p.lastSuccess(id).IsZero()
+}
+
+// isBefore reports whether the site knows of no poll of a source as late as at.
+func (p *publication) isBefore(id string, at wire.Time) bool {
+	return !p.damaged && p.lastSuccess(id).Sub(at) < 0
+}
+
+// believes reports whether a reading of the clock can be right, by not being before the head.
+func (p *publication) believes(now time.Time) bool {
+	head, err := site.ReadHeadUnverified(p.dir)
+	return err == nil && !head.GeneratedAt.Ahead(now)
+}
+
 func (p *publication) readArchive() map[string]*archived {
 	all := map[string]*archived{}
 	head, err := site.ReadHeadUnverified(p.dir)
 	if err != nil {
 		return nil
 	}
-	marksOfPage := func(page *site.Page) (items [][4]uint64, _ error) {
+	marksOfPage := func(page *site.Page) (items []itemMarks, _ error) {
 		for _, r := range page.Records {
-			o := outline{GUID: r.GUID, Link: r.Link, Title: r.Title}
+			c := item.Content{GUID: item.Scalar(r.GUID), Link: r.Link, Title: r.Title, Summary: r.Summary}
 			if !r.PublishedAt.IsZero() {
-				o.Date = r.PublishedAt.String()
+				c.PublishedAt = r.PublishedAt.String()
 			}
-			items = append(items, o.marks(nil))
+			items = append(items, marksOfItem(&c))
 		}
 		return items, nil
 	}
 	route := site.Route{Store: p.dir, Head: head, Last: head.LastPage}
-	_ = site.WalkUnverified(route, marksOfPage, func(page *site.Page, items [][4]uint64) error {
+	_ = site.WalkUnverified(route, marksOfPage, func(page *site.Page, items []itemMarks) error {
 		for i, r := range page.Records {
 			if all[r.Source] == nil {
 				all[r.Source] = &archived{polls: map[wire.Time]int{}}
@@ -104,39 +148,4 @@ func (p *publication) readArchive() map[string]*archived {
 		return nil
 	})
 	return all
-}
-
-// recallHistory rebuilds from the site a history that the cache has lost, as far
-// as that is needed to judge a page.
-func (p *poll) recallHistory(newest *page) {
-	if p.History.Known || p.publication == nil {
-		return
-	}
-	lastSuccess := p.publication.sources[p.source.ID].LastSuccessAt
-	if p.publication.sources != nil && lastSuccess.IsZero() {
-		return // this is its first poll
-	}
-	a := p.publication.archive()[p.source.ID]
-	if a == nil {
-		return
-	}
-	h := history{Known: true, Marks: marksOf(a.items)}
-	h.Most = h.Marks.shared(newest)
-	for _, records := range a.polls {
-		h.Most = max(h.Most, records)
-	}
-	if len(p.source.Filters) > 0 {
-		// The archive lacks what was dropped, but items from before the last poll were there then.
-		earlier := 0
-		for _, o := range newest.outlines {
-			if o.Date != "" && o.Date < lastSuccess.String() {
-				earlier++
-			}
-		}
-		h.Most = max(h.Most, earlier, p.state.History.Most)
-		if earlier > 0 {
-			h.Marks = nil
-		}
-	}
-	p.History = h
 }

@@ -1,40 +1,56 @@
 package fetch
 
 import (
-	"bufio"
+	"bytes"
+	"cmp"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/outbox"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 // ErrNoneAlive is the error of a run in which every source is failing.
 var ErrNoneAlive = errors.New("no source's latest poll succeeded")
 
-func writeReport(out io.Writer, polls []*poll, registrySize int) error {
-	w := bufio.NewWriter(out)
+// conclude writes the report and the summary. Only a run that shows that polling
+// works leaves its report in the outbox, so that a broken publisher goes stale.
+func (r *run) conclude(polls []*poll, registrySize int, into outbox.Run) error {
+	var report bytes.Buffer
+	var unkept error
 	for _, p := range polls {
 		if len(polls) < registrySize {
 			p.report.PartOf = registrySize
 		}
-		line, err := json.Marshal(&p.report)
-		if err != nil {
+		if err := json.MarshalWrite(&report, &p.report); err != nil {
 			return err
 		}
-		fmt.Fprintf(w, "%s\n", line)
+		report.WriteByte('\n')
+		unkept = cmp.Or(unkept, p.unkept)
 	}
-	return w.Flush()
+	if r.Report != nil {
+		if _, err := r.Report.Write(report.Bytes()); err != nil {
+			return err
+		}
+	}
+	if err := r.summarize(polls); err != nil {
+		return cmp.Or(unkept, err)
+	}
+	if into != "" {
+		return cmp.Or(cannotKeep(into.PutReport(report.Bytes())), unkept)
+	}
+	return unkept
 }
 
 func (r *run) summarize(polls []*poll) error {
-	items, waiting := 0, 0
+	items, waiting, alive := 0, 0, false
 	statuses := map[wire.Status]int{}
 	for _, p := range polls {
 		items += p.report.Items
 		statuses[p.report.Status]++
+		alive = alive || p.alive()
 		if !p.report.Polled && p.report.Status == wire.OK {
 			waiting++
 		}
@@ -44,12 +60,12 @@ func (r *run) summarize(polls []*poll) error {
 	}
 	failing := statuses[wire.Failing] + statuses[wire.Gone]
 	switch {
-	case statuses[wire.OK] > 0, failing == 0 && r.Shard.N > 0: // a shard may have nothing to do
+	case alive, failing == 0 && r.Shard.N > 0: // a shard may have nothing to do
 		r.Log.Notef("%s from %s: %d ok (%d not due), %d failing, %d disabled", diag.Count(items, "item"),
 			diag.Count(len(polls), "source"), statuses[wire.OK], waiting, failing, statuses[wire.Disabled])
 		return nil
 	case failing > 0:
-		return fmt.Errorf("%w (%d failing), so no items were printed", ErrNoneAlive, failing)
+		return fmt.Errorf("%w (%d failing)", ErrNoneAlive, failing)
 	case len(polls) == 1:
 		return diag.Hint(fmt.Errorf("the source %q is disabled", polls[0].source.ID), "remove its disabled = true")
 	case len(r.Only) > 0:

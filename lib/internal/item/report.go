@@ -16,15 +16,19 @@ type Report struct {
 	Type string `json:"type"`
 	wire.Source
 	// Polled is false if the source was not asked in this run.
-	Polled     bool   `json:"polled"`
-	HTTPStatus int    `json:"http_status,omitzero"`
-	DurationMS int64  `json:"duration_ms"`
-	Items      int    `json:"items"`
-	Dropped    int    `json:"dropped"`
-	Error      string `json:"error,omitzero"`
+	Polled     bool  `json:"polled"`
+	HTTPStatus int   `json:"http_status,omitzero"`
+	DurationMS int64 `json:"duration_ms"`
+	Items      int   `json:"items"`
+	Dropped    int   `json:"dropped"`
+	// SetAside counts the current items on which a filter failed.
+	SetAside int    `json:"set_aside,omitzero"`
+	Error    string `json:"error,omitzero"`
 	// MovedTo is where a permanent redirect led.
 	MovedTo    string    `json:"moved_to,omitzero"`
 	NextPollAt wire.Time `json:"next_poll_at,omitzero"`
+	// DelayedBy names the header that puts the next poll off beyond the interval.
+	DelayedBy string `json:"delayed_by,omitzero"`
 	// PartOf is the size of the registry, if the run covered only part of it.
 	PartOf int `json:"part_of,omitzero"`
 }

@@ -1,6 +1,6 @@
 // Package client asks hosts for feeds, politely and safely.
 //
-// It limits the requests to each host, obeys Retry-After, keeps a source's
+// It limits the requests to each host, obeys its rate limits, keeps a source's
 // credentials to its own host, and reaches a private address only if the
 // curator wrote one. It does not decide when a source is due.
 package client
@@ -14,6 +14,7 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/net/publicsuffix"
@@ -27,8 +28,10 @@ import (
 )
 
 const (
+	// timeout is for a request with its redirects. Half of it is for the answer to start.
+	timeout      = 30 * time.Second
 	maxRedirects = 10
-	// maxRetries is how often one request is repeated after a short Retry-After.
+	// maxRetries is how often one request is repeated after a short pause.
 	maxRetries = 3
 
 	accept = "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, */*;q=0.5"
@@ -37,38 +40,39 @@ const (
 // ErrOffHost is the error for a redirect that [Request.StayOnHost] forbids.
 var ErrOffHost = errors.New("it is on another host")
 
-// Clock tells the time, and waits for one.
-type Clock interface {
-	Now() time.Time
-	WaitUntil(ctx context.Context, t time.Time)
-}
-
 // Options set up a [Client].
 type Options struct {
 	UserAgent string
 	// Jobs is the number of requests at once.
 	Jobs int
-	// Timeout is for a request with its redirects. Half of it is for the answer to start.
-	Timeout time.Duration
+	// Spacing is the least time between requests, for the hosts that have one.
+	Spacing map[string]time.Duration
 	// Force ignores the waits that hosts did not ask for.
 	Force bool
 	Cache *cache.Dir
-	Clock Clock
-	// Adjust lets tests stand in for the network.
-	Adjust func(*http.Transport, *net.Dialer)
 }
 
 // Client is safe for concurrent use.
 type Client struct {
 	Options
-	hosts      hosts
+	began      time.Time
+	link       link
 	jobs       *semaphore.Weighted
 	transports map[route]*http.Transport
+
+	hostsMu sync.Mutex
+	hosts   map[string]*host
 }
 
-// New returns a Client for one run.
-func New(o Options) *Client {
-	return &Client{Options: o, jobs: semaphore.NewWeighted(int64(o.Jobs)), transports: newTransports(o)}
+// Network has the last word on how a transport connects.
+type Network func(*http.Transport, *net.Dialer)
+
+// New returns a Client for one run. The network may be nil.
+func New(o Options, network Network) *Client {
+	return &Client{
+		Options: o, began: time.Now(), hosts: map[string]*host{},
+		jobs: semaphore.NewWeighted(int64(o.Jobs)), transports: newTransports(network),
+	}
 }
 
 // Close drops idle connections.
@@ -92,7 +96,7 @@ type Request struct {
 	// Cookies are those of [Response.Cookies], for a further page in the same poll.
 	Cookies    http.CookieJar
 	StayOnHost bool
-	// Admitted is called once the request has had its turn at the host.
+	// Admitted, if set, is called once the request has had its turn at the host.
 	Admitted func()
 }
 
@@ -104,9 +108,8 @@ type Response struct {
 	Cookies http.CookieJar
 	// Body is as sent, and nil unless there is a document.
 	Body *spool.Buffer
-	// MovedTo is where an unbroken run of permanent redirects led, and MovedBy their status.
+	// MovedTo is where an unbroken run of permanent redirects led.
 	MovedTo *url.URL
-	MovedBy int
 
 	Started, Finished time.Time
 	// Elapsed does not count time in queues.
@@ -122,11 +125,13 @@ func (r *Response) Validators() Validators {
 // use returns, which bounds the bodies that wait to be parsed.
 func (c *Client) Get(ctx context.Context, req Request, use func(*Response, error)) {
 	x := &exchange{Client: c, asked: req, private: true, permanent: true}
-	x.URL, x.Cookies = new(*req.URL), req.Cookies
+	x.URL, x.Cookies = req.URL.Clone(), req.Cookies
 	x.URL.User = nil
 	for again := true; again; {
 		h, err := x.enter(ctx)
-		req.Admitted()
+		if req.Admitted != nil {
+			req.Admitted()
+		}
 		if err != nil {
 			use(&x.Response, err)
 			return
@@ -143,8 +148,8 @@ func (c *Client) Get(ctx context.Context, req Request, use func(*Response, error
 type exchange struct {
 	*Client
 	Response
-	asked      Request
-	admittedAt time.Time // for the latest hop
+	asked Request
+	slots int64 // of its host, that the latest hop took
 
 	// private holds while every hop is one that the curator chose, or plainly local.
 	private bool
@@ -164,7 +169,7 @@ func (x *exchange) enter(ctx context.Context) (*host, error) {
 	}
 	h := x.host(links.Host(x.URL))
 	var err error
-	x.admittedAt, err = x.admit(ctx, h)
+	x.slots, err = h.admit(ctx)
 	return h, err
 }
 
@@ -188,7 +193,7 @@ func (x *exchange) proceed(next *url.URL, err error) (again bool, _ error) {
 	x.redirects++
 	x.permanent = x.permanent && (x.Status == http.StatusMovedPermanently || x.Status == http.StatusPermanentRedirect)
 	if x.permanent {
-		x.MovedTo, x.MovedBy = next, x.Status
+		x.MovedTo = next
 	}
 	x.URL = next
 	return true, nil

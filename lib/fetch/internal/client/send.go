@@ -1,8 +1,10 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -40,15 +42,15 @@ func IsChallenge(header http.Header, start []byte) bool {
 
 // send makes one hop, gives up the host's slot, and returns where it redirects to, if anywhere.
 func (x *exchange) send(ctx context.Context, h *host) (*url.URL, error) {
-	defer h.slots.Release(1)
+	defer h.slots.Release(x.slots)
 	began := time.Now()
-	x.Started = cmp.Or(x.Started, x.admittedAt)
+	x.Started = cmp.Or(x.Started, began)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	expire := func() { cancel(errTimeout) }
-	defer time.AfterFunc(x.Timeout-x.Elapsed, expire).Stop()
+	defer x.link.expireAfter(timeout-x.Elapsed, expire)()
 
-	silence := time.AfterFunc(x.Timeout/2, expire)
+	answered := x.link.expireAfter(timeout/2, expire)
 	brief := time.AfterFunc(briefWait, func() {
 		if h.struggling() {
 			expire()
@@ -56,16 +58,16 @@ func (x *exchange) send(ctx context.Context, h *host) (*url.URL, error) {
 	})
 	req := x.request().WithContext(ctx)
 	resp, err := x.transport(req).RoundTrip(req)
-	silence.Stop()
+	answered()
 	brief.Stop()
 
 	var next *url.URL
 	if err == nil {
-		next, err = x.receive(h, req, resp)
+		next, err = x.receive(req, resp, h.heed(resp, began))
 		_ = resp.Body.Close()
 	}
 	x.Elapsed += time.Since(began)
-	x.Finished = x.Clock.Now()
+	x.Finished = time.Now()
 	timedOut := err != nil && errors.Is(context.Cause(ctx), errTimeout)
 	h.countTimeout(timedOut)
 	switch {
@@ -73,23 +75,32 @@ func (x *exchange) send(ctx context.Context, h *host) (*url.URL, error) {
 		err = fmt.Errorf("%w after %s", errTimeout, x.Elapsed.Round(100*time.Millisecond))
 	case errors.Is(err, errPrivate) && x.redirects == 0:
 		err = fmt.Errorf("%w; if this source is meant to be on your own network, set private = true", err)
+	case lacksIntermediate(err):
+		err = errors.New("the host's certificate chain lacks an intermediate, or its root is not trusted here; " +
+			"a browser may hide that, so ask the owner to serve the full chain")
 	}
 	return next, err
 }
 
-func (x *exchange) receive(h *host, req *http.Request, resp *http.Response) (next *url.URL, err error) {
+// lacksIntermediate reports a chain that ends in a certificate whose issuer is unknown, and is not itself.
+func lacksIntermediate(err error) bool {
+	unknown, ok := errors.AsType[x509.UnknownAuthorityError](err)
+	return ok && !bytes.Equal(unknown.Cert.RawIssuer, unknown.Cert.RawSubject)
+}
+
+// receive reads a response, unless it puts the request off.
+func (x *exchange) receive(req *http.Request, resp *http.Response, putOff error) (next *url.URL, err error) {
 	x.Status, x.Header = resp.StatusCode, resp.Header
 	x.keepCookies(resp.Cookies())
-	if wait := web.RetryAfter(resp, x.Clock.Now()); wait > 0 || x.Status == http.StatusTooManyRequests {
-		return nil, fmt.Errorf("%s: %w", web.Status(resp), x.backOff(h, x.admittedAt, wait))
+	if putOff != nil {
+		return nil, fmt.Errorf("%s: %w", web.Status(resp), putOff)
 	}
-	h.served()
 	switch x.Status {
 	case http.StatusOK, http.StatusNonAuthoritativeInfo:
 		if resp.ContentLength > feed.MaxBytes {
 			return nil, errTooLarge
 		}
-		x.Body, err = Collect(resp.Body, resp.ContentLength, 256<<10)
+		x.Body, err = Collect(meter{resp.Body, &x.link}, resp.ContentLength, 256<<10)
 		return nil, err
 	case http.StatusNotModified:
 		if req.Header.Get("If-None-Match") == "" && req.Header.Get("If-Modified-Since") == "" {

@@ -33,11 +33,11 @@ func (x *exchange) transport(req *http.Request) *http.Transport {
 	return x.transports[route{private: x.private || proxy != nil, http1: x.http1}]
 }
 
-func newTransports(o Options) map[route]*http.Transport {
+func newTransports(network Network) map[route]*http.Transport {
 	lookups := semaphore.NewWeighted(maxLookups)
 	all := map[route]*http.Transport{}
 	for _, r := range []route{{false, false}, {false, true}, {true, false}, {true, true}} {
-		d := &dialer{Timeout: o.Timeout, lookups: lookups}
+		d := &dialer{Timeout: timeout, lookups: lookups}
 		if !r.private {
 			d.Control = refusePrivate
 		}
@@ -45,8 +45,8 @@ func newTransports(o Options) map[route]*http.Transport {
 		t.DisableCompression = true // bodies are inflated later, a few at a time
 		t.TLSClientConfig = &tls.Config{CipherSuites: cipherSuites(), Renegotiation: tls.RenegotiateOnceAsClient}
 		t.ForceAttemptHTTP2 = !r.http1
-		if o.Adjust != nil {
-			o.Adjust(t, &d.Dialer)
+		if network != nil {
+			network(t, &d.Dialer)
 		}
 		all[r] = t
 	}

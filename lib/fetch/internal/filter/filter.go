@@ -34,8 +34,14 @@ type Result struct {
 	Kept []item.Content
 	// Dropped counts the items for which the programs gave nothing.
 	Dropped int
-	// SetAside has an error for each item on which a program failed, or gave something other than an item.
-	SetAside []error
+	// SetAside has each item on which a program failed, or gave something other than an item.
+	SetAside []Failure
+}
+
+// Failure is an error that names an item, and that item as it was given.
+type Failure struct {
+	error
+	Item item.Content
 }
 
 // Apply runs each program in turn on each item. A program also sees origin, but what it does to
@@ -99,7 +105,7 @@ func (j *job) run(programs []*jq.Program, items []item.Content) {
 			return
 		case err != nil:
 			r.Kept = r.Kept[:before]
-			r.SetAside = append(r.SetAside, fmt.Errorf("%s: %s", describe(&c), diag.Inert(err.Error())))
+			r.SetAside = append(r.SetAside, Failure{fmt.Errorf("%s: %s", describe(&c), diag.Inert(err.Error())), c})
 		case len(r.Kept) == before:
 			r.Dropped++
 		}

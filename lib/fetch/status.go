@@ -1,0 +1,185 @@
+package fetch
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// told is what the curator has been told of a source, and is still so.
+type told struct {
+	Refused  bool `json:"refused,omitzero"`
+	Down     bool `json:"down,omitzero"`
+	Gone     bool `json:"gone,omitzero"`
+	Held     bool `json:"held,omitzero"`
+	Moved    bool `json:"moved,omitzero"`
+	SetAside bool `json:"set_aside,omitzero"`
+}
+
+// tell says what needs the curator.
+func (p *poll) tell(format string, args ...any) {
+	p.warnings = append(p.warnings, p.source.Secrets.Redact(fmt.Sprintf(format, args...)))
+}
+
+// warn says what a quiet run leaves out.
+func (p *poll) warn(format string, args ...any) {
+	if !p.Quiet {
+		p.tell(format, args...)
+	}
+}
+
+// tellOnce tells of something on the run where it becomes true, and only warns of it after that.
+func (p *poll) tellOnce(told *bool, text string) {
+	if *told {
+		p.warn("%s", text)
+	} else {
+		p.tell("%s", text)
+	}
+	*told = true
+}
+
+// track is [poll.tellOnce] for as long as there is a text, and forgets it when there is none.
+func (p *poll) track(told *bool, text string) {
+	if text == "" {
+		*told = false
+	} else {
+		p.tellOnce(told, text)
+	}
+}
+
+func (p *poll) flagGap(at wire.Time, format string, args ...any) {
+	p.accepted.GapAt = wire.Later(p.accepted.GapAt, at)
+	p.tell("possible gap: "+format, args...)
+}
+
+// alive reports whether the source shows that polling works. One that is held does, if its polls are kept.
+func (p *poll) alive() bool {
+	return p.report.Status == wire.OK || p.box != nil && p.report.Held > 0 && p.saved.Asked.Failures == 0
+}
+
+// finish fills in the report, says what there is to say, and saves the state.
+func (p *poll) finish() {
+	defer p.save()
+	r, told := &p.report, &p.state.Told
+	r.Status, r.Held = wire.Failing, p.accepted.Held
+	if p.refusal != nil {
+		r.Error = p.inert(withHint(p.refusal))
+		p.tellOnce(&told.Refused, r.Error)
+		return
+	}
+	told.Refused = false
+
+	a, result := p.asked, p.accepted.Outcome
+	r.LastSuccessAt, r.LastGapAt, r.MovedTo = a.SuccessAt, p.accepted.GapAt, a.MovedTo
+	if !p.accepted.LastItemAt.Ahead(time.Now()) {
+		r.LastItemAt = p.accepted.LastItemAt
+	}
+	r.Items, r.Dropped, r.SetAside = result.Items, result.Dropped, result.SetAside
+	p.reportNextPoll()
+
+	fault := a.Error
+	if err := cmp.Or(p.unkept, p.skipped); err != nil {
+		fault = p.inert(err.Error())
+	}
+	r.Error = cmp.Or(fault, a.Held)
+	if result.OverLimit {
+		r.Error = cmp.Or(r.Error, result.Error)
+	}
+	switch {
+	case a.Status == http.StatusGone:
+		r.Status = wire.Gone
+	case r.Error == "":
+		r.Status = wire.OK
+	}
+	p.sayHealth(fault)
+	p.sayHeld()
+	p.sayFilters(result)
+	moved := ""
+	if a.MovedTo != "" {
+		moved = "moved permanently to " + a.MovedTo + "; change its url in the registry and keep its id"
+	}
+	p.track(&told.Moved, moved)
+}
+
+func withHint(err error) string {
+	if hint := diag.HintOf(err); hint != "" {
+		return err.Error() + "; " + hint
+	}
+	return err.Error()
+}
+
+func (p *poll) reportNextPoll() {
+	if p.source.URL == nil || p.asked.At.IsZero() {
+		return
+	}
+	dueAt, byMaxAge := p.asked.dueAt(p.source)
+	p.report.NextPollAt = wire.Ceil(dueAt)
+	if !byMaxAge {
+		return
+	}
+	p.report.DelayedBy = "Cache-Control: max-age"
+	if !p.report.Polled && time.Since(p.asked.At) >= p.source.Interval {
+		p.warn("not asked until %s, because of the host's %s; an interval on this source would win",
+			p.report.NextPollAt, p.report.DelayedBy)
+	}
+}
+
+// sayHealth tells of a source that is gone, has had no success for a day, or is back. The fault is "" if it answers.
+func (p *poll) sayHealth(fault string) {
+	a, told := p.asked, &p.state.Told
+	if fault == "" {
+		if told.Down || told.Gone {
+			p.tell("is back")
+		}
+		told.Down, told.Gone = false, false
+		return
+	}
+	a.FailingSince = cmp.Or(a.FailingSince, wire.Floor(time.Now()))
+	lastSuccess := cmp.Or(a.SuccessAt, p.publication.lastSuccess(p.source.ID), a.FailingSince)
+	if !p.report.Polled && fault == a.Error {
+		fault += fmt.Sprintf(" (not asked again until %s)", p.report.NextPollAt)
+	}
+	switch {
+	case a.Status == http.StatusGone:
+		p.tellOnce(&told.Gone, fault)
+	case time.Since(lastSuccess.Std()) >= day:
+		p.tellOnce(&told.Down, fmt.Sprintf("no success since %s: %s", lastSuccess, fault))
+	default:
+		p.warn("%s", fault)
+	}
+}
+
+func (p *poll) sayHeld() {
+	told, reason := &p.state.Told.Held, p.asked.Held
+	*told = *told && reason != ""
+	if p.accepted.Held == 0 {
+		return
+	}
+	shelf := p.shelf(heldShelf)
+	held := shelf.Polls()
+	if len(held) == 0 {
+		return
+	}
+	advice := fmt.Sprintf("to look, run: jq -c '{observed_at, title, link}' %s/*.ndjson; to publish, give this source "+
+		"the line: accept = %s", diag.ShellWord(string(shelf)), held[len(held)-1].Time)
+	if reason == "" {
+		p.warn("flows again, with %s still held; %s", diag.Count(len(held), "poll"), advice)
+	} else {
+		p.tellOnce(told, fmt.Sprintf("%s held, because %s; %s", diag.Count(len(held), "poll"), reason, advice))
+	}
+}
+
+func (p *poll) sayFilters(result outcome) {
+	aside := ""
+	if result.SetAside > 0 {
+		aside = fmt.Sprintf("set aside %s until the filter is mended: %s", diag.Count(result.SetAside, "item"), result.Error)
+	}
+	p.track(&p.state.Told.SetAside, aside)
+	if result.Items == 0 && result.Dropped > 0 {
+		p.warn("its jq dropped every item (%d); check the filter, if that is not meant", result.Dropped)
+	}
+}
