@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/deploy"
@@ -34,10 +35,12 @@ func with(s *sitetest.Site, n int, title string) *sitetest.Site {
 }
 
 // signedIn returns a copy of s whose head was signed a while from now.
-func signedIn(s *sitetest.Site, d time.Duration) *sitetest.Site {
-	c := s.Clone()
-	c.Now = func() time.Time { return time.Now().Add(d) }
-	c.Add(0)
+func signedIn(t *testing.T, s *sitetest.Site, d time.Duration) *sitetest.Site {
+	c, then := s.Clone(), time.Now().Add(d)
+	synctest.Test(t, func(*testing.T) {
+		time.Sleep(time.Until(then))
+		c.Add(0)
+	})
 	return c
 }
 
@@ -120,7 +123,7 @@ func TestAnotherHistoryIsLeftAlone(t *testing.T) {
 		want error
 	}{
 		"more records":         {hostOf(t, ours), start, deploy.ErrAhead},
-		"a later head":         {hostOf(t, signedIn(ours, time.Minute)), ours, deploy.ErrAhead},
+		"a later head":         {hostOf(t, signedIn(t, ours, time.Minute)), ours, deploy.ErrAhead},
 		"a later key":          {hostOf(t, rotated(t, ours)), ours, deploy.ErrOtherHistory},
 		"a fork":               {hostOf(t, fork), ours, deploy.ErrOtherHistory},
 		"a fork long ago":      {hostOf(t, ours), longFork, deploy.ErrOtherHistory},
@@ -139,7 +142,7 @@ func TestAnotherHistoryIsLeftAlone(t *testing.T) {
 
 func TestHeadsThatADateDoesNotOrder(t *testing.T) {
 	s := newSite(t, 3)
-	future := signedIn(s, 365*24*time.Hour)
+	future := signedIn(t, s, 365*24*time.Hour)
 	if err := newHost(t).deploy(future); err == nil || !strings.Contains(err.Error(), "the clock reads") {
 		t.Errorf("a head from next year: %v", err)
 	}
@@ -148,7 +151,7 @@ func TestHeadsThatADateDoesNotOrder(t *testing.T) {
 	if err := h.deploy(s); err != nil || !h.has(s) {
 		t.Errorf("over a head from next year: %v", err)
 	}
-	h, next := hostOf(t, signedIn(s, time.Minute)), rotated(t, s)
+	h, next := hostOf(t, signedIn(t, s, time.Minute)), rotated(t, s)
 	if err := h.deploy(next); err != nil || !h.has(next) {
 		t.Errorf("a new key over a later head: %v", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/identity"
@@ -96,12 +97,13 @@ func (a *admission) warn(log *diag.Log) {
 	}
 }
 
-// records yields the bytes of each accepted offer.
-func (a *admission) records(in *input) iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
+// records yields as much of each accepted offer as a page needs.
+func (a *admission) records(in *input) iter.Seq2[wire.Record, error] {
+	return func(yield func(wire.Record, error) bool) {
 		i := 0
 		for o, err := range in.all() {
-			if (err != nil || a.accepted[i]) && !yield(bytes.Clone(o.bytes), err) {
+			r := wire.Record{Bytes: bytes.Clone(o.bytes), ObservedAt: wire.Floor(time.Unix(o.Observed, 0))}
+			if (err != nil || a.accepted[i]) && !yield(r, err) {
 				return
 			}
 			i++

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/pack"
@@ -25,39 +25,48 @@ func at(d time.Duration) wire.Time {
 	return wire.Floor(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).Add(d))
 }
 
-func siteAtZero(t *testing.T) *sitetest.Site {
+// when runs f with the clock at a time. Each call has a clock of its own, so time can go back.
+func when(t *testing.T, now wire.Time, f func()) {
+	synctest.Test(t, func(*testing.T) {
+		time.Sleep(time.Until(now.Std()))
+		f()
+	})
+}
+
+func siteAt(t *testing.T, now wire.Time) *sitetest.Site {
 	s := sitetest.Unmade(t)
-	s.Now = at(0).Std
-	sitetest.Check(t, s.Init(3))
+	when(t, now, func() { sitetest.Check(t, s.Init(3)) })
 	return s
 }
 
-func TestOnlyAClockThatComesBackFromAJumpIsBelieved(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		runs []time.Duration
-		last time.Duration
-		want error
-	}{
-		"back from a year ahead":         {[]time.Duration{year, year + time.Hour}, 2 * time.Hour, nil},
-		"back after two days ahead":      {[]time.Duration{year, year + day, year + 2*day}, 2*day + time.Hour, nil},
-		"back a second time":             {[]time.Duration{year, time.Hour, year + 2*time.Hour}, 3 * time.Hour, nil},
-		"an hour back":                   {[]time.Duration{2 * time.Hour}, time.Hour, pack.ErrClock},
-		"a year back":                    {[]time.Duration{time.Hour}, -year, pack.ErrClock},
-		"back across a holiday":          {[]time.Duration{14 * day}, time.Hour, pack.ErrClock},
-		"back into a long pause":         {[]time.Duration{year}, year / 2, pack.ErrClock},
-		"back to before a long pause":    {[]time.Duration{year}, -time.Hour, pack.ErrClock},
-		"back to where that pause began": {[]time.Duration{year, year + day}, 0, pack.ErrClock},
+func readHead(t *testing.T, s *sitetest.Site) *site.Head {
+	head, err := site.ReadHead(s.Site, wire.NewKeyring(s.Key.Public))
+	sitetest.Check(t, err)
+	return head
+}
+
+func TestAHeadIsNeverDatedWellBeforeTheLast(t *testing.T) {
+	for back, want := range map[time.Duration]error{
+		wire.MaxSkew: nil, wire.MaxSkew + time.Second: pack.ErrClock, year: pack.ErrClock,
 	} {
-		s := siteAtZero(t)
-		for _, d := range c.runs {
-			s.Now = at(d).Std
-			s.Add(0)
-		}
-		s.Now = at(c.last).Std
-		if err := s.Pack(wire.Heartbeat); !errors.Is(err, c.want) {
-			t.Errorf("%s: %v", name, err)
-		}
+		s := siteAt(t, at(0))
+		when(t, at(-back), func() {
+			if err := s.Pack(wire.Heartbeat); !errors.Is(err, want) {
+				t.Errorf("%v back: %v", back, err)
+			}
+		})
+	}
+}
+
+func TestChangingASettingIsNoSignOfLife(t *testing.T) {
+	s := siteAt(t, at(0))
+	s.Title, s.Cadence = "Renamed", time.Minute
+	when(t, at(day), func() { sitetest.Check(t, s.Set()) })
+	if head := readHead(t, s); head.GeneratedAt != at(0) || head.Cadence != time.Minute {
+		t.Errorf("the head is dated %s, and due every %v", head.GeneratedAt, head.Cadence)
+	}
+	if !strings.Contains(sitetest.Files(t, s.Site)[wire.LandingPath], "<title>Renamed") {
+		t.Error("the title did not change")
 	}
 }
 
@@ -92,46 +101,43 @@ func TestTheTimesOfASource(t *testing.T) {
 		"newer":             {old, recent, times(recent, recent, recent)},
 		"older":             {recent, old, times(recent, recent, old)},
 		"absent":            {old, none, times(old, old, old)},
-		"site ahead":        {ahead, old, times(old, old, old)},
+		"site ahead":        {ahead, old, times(old, now, old)},
 		"site ahead, alone": {ahead, none, times(none, now, none)},
 		"report ahead":      {old, ahead, times(old, now, old)},
 		"both ahead":        {ahead, ahead, times(none, now, none)},
 	} {
-		s := siteAtZero(t)
-		s.Now = wire.Later(at(0), c.site).Std
-		report(t, s, wire.Heartbeat, times(c.site, c.site, c.site))
-		s.Now = now.Std
-		if got := report(t, s, wire.Heartbeat, times(c.report, c.report, c.report)); !reflect.DeepEqual(got, c.want) {
+		s := siteAt(t, at(0))
+		s.Force = true
+		when(t, wire.Later(at(0), c.site), func() { report(t, s, wire.Heartbeat, times(c.site, c.site, c.site)) })
+		when(t, now, func() { report(t, s, wire.Heartbeat, times(c.report, c.report, c.report)) })
+		if got := readSources(t, s).Sources[0]; !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
 }
 
-func TestSourcesHealWithoutAReport(t *testing.T) {
-	s := siteAtZero(t)
-	s.Now = at(year).Std
-	report(t, s, wire.Heartbeat, times(at(year), at(year), at(-day)))
-	s.Now = at(0).Std
-	s.Add(0)
+func TestForcingTheClockMendsEveryDate(t *testing.T) {
+	s := siteAt(t, at(0))
+	when(t, at(year), func() { report(t, s, wire.Heartbeat, times(at(year), at(year), at(-day))) })
+	s.Force = true
+	when(t, at(0), func() { sitetest.Check(t, s.Set()) })
 	want := &wire.Sources{GeneratedAt: at(0), Sources: []wire.Source{times(wire.Time{}, at(0), at(-day))}}
-	if got := readSources(t, s); !reflect.DeepEqual(got, want) {
+	if got := readSources(t, s); !reflect.DeepEqual(got, want) || readHead(t, s).GeneratedAt != at(0) {
 		t.Errorf("%+v", got)
 	}
 }
 
-// Fetching takes a source's last success as proof that its poll is in the archive.
-func TestSourcesAreReplacedAfterThePages(t *testing.T) {
-	s := siteAtZero(t)
-	var order []string
-	s.Fault = func(op, path string) error {
-		if op == "rename" || op == "syncdir" {
-			order = append(order, filepath.Base(path))
+func TestHeldPollsAreCountedWhileTheyWait(t *testing.T) {
+	s := sitetest.New(t, 3)
+	held := wire.Source{ID: "a", Status: wire.Failing, Held: 2}
+	for _, c := range []struct{ reported, want wire.Source }{
+		{held, held},
+		{wire.Source{ID: "a", Status: wire.OK}, wire.Source{ID: "a", Status: wire.OK}},
+		{held, held},
+		{wire.Source{ID: "b", Status: wire.OK}, wire.Source{ID: "a", Status: wire.Removed}},
+	} {
+		if got := report(t, s, wire.Heartbeat, c.reported); !reflect.DeepEqual(got, c.want) {
+			t.Errorf("after %+v: %+v", c.reported, got)
 		}
-		return nil
-	}
-	report(t, s, s.Mint(s.Items(4, "Item"), false), times(at(0), at(0), at(0)))
-	want := strings.Fields("00000.json archive 00001.json archive sources.json rsas index.html rsas feed.json rsas")
-	if !slices.Equal(order, want) {
-		t.Error(order)
 	}
 }

@@ -18,9 +18,6 @@ import (
 
 const inputInMemory = 1 << 20
 
-var errNoInput = diag.Hint(errors.New("no record and no heartbeat on standard input, so nothing was written"),
-	"an earlier stage failed, or a filter dropped every line; a filter must let the heartbeat through")
-
 // input holds the verified records of a run until all have passed. They go to
 // a temporary file, since a run may bring millions.
 type input struct {
@@ -42,6 +39,7 @@ type offer struct {
 // summary is what admits most records without parsing them again.
 type summary struct {
 	Line, Rev int64
+	Observed  int64 // in Unix time
 	Handle    identity.Handle
 	Size      uint16 // wire.MaxRecordBytes fits
 	Withdrawn bool
@@ -50,8 +48,6 @@ type summary struct {
 func newInput() *input {
 	return &input{offers: spool.New(inputInMemory), seen: make([]byte, 4<<20), repeated: map[identity.Handle]bool{}}
 }
-
-func (in *input) close() { _ = in.offers.Close() }
 
 // readInput checks each line of r, which key must have signed, and adds it to in.
 func (p *Publisher) readInput(in *input, r io.Reader, key keys.Public) error {
@@ -83,7 +79,10 @@ func (p *Publisher) readInput(in *input, r io.Reader, key keys.Public) error {
 				return batch{}, diag.Hint(line.Wrap(err),
 					"set the clock of this machine, or of the one that fetched; nothing was written")
 			}
-			s := summary{line.Number, r.Rev, identity.HandleOf(r.ID), uint16(len(r.Bytes)), r.Withdrawn}
+			s := summary{
+				Line: line.Number, Rev: r.Rev, Observed: r.ObservedAt.Std().Unix(),
+				Handle: identity.HandleOf(r.ID), Size: uint16(len(r.Bytes)), Withdrawn: r.Withdrawn,
+			}
 			b.offers = append(b.offers, offer{summary: s, bytes: r.Bytes})
 		}
 		return b, nil
@@ -98,7 +97,7 @@ func (p *Publisher) readInput(in *input, r io.Reader, key keys.Public) error {
 		return nil
 	})
 	if err == nil && !alive {
-		err = errNoInput
+		err = ErrNoInput
 	}
 	return err
 }

@@ -26,7 +26,8 @@ const defaultTitle = "RSAS publication"
 var (
 	ErrExists         = errors.New("already a site")
 	ErrWrongKey       = errors.New("wrong key")
-	ErrOldKey         = errors.New("the site does not verify under the key that is to be retired")
+	ErrPublished      = errors.New("this key has published before")
+	ErrNoInput        = errors.New("no record and no heartbeat on standard input, so nothing was written")
 	ErrKeyUsed        = errors.New("the new key or its kid is not new")
 	ErrSignCommand    = errors.New("the signing command")
 	ErrUnsigned       = errors.New("a line of the input is not signed")
@@ -36,7 +37,7 @@ var (
 	ErrOutgrown       = errors.New("the archive has grown since this record was minted")
 	ErrDiscovery      = errors.New("the discovery document is damaged")
 	ErrSources        = errors.New("the sources document is damaged")
-	ErrRestored       = errors.New("extending a restored backup would fork history")
+	ErrRestored       = errors.New("extending it would fork history")
 	ErrClock          = errors.New("the clock is behind the site's head")
 )
 
@@ -44,21 +45,23 @@ var (
 type Publisher struct {
 	Site   site.Dir
 	Signer Signer
-	Cache  string
-	Log    *diag.Log
+	// Cache holds the index, and State the publications' folders. Either may be "", for none.
+	Cache, State string
+	Log          *diag.Log
 
 	// These replace the site's, unless they are zero; see [wire.Discovery].
 	Title, URL, Description, Contact string
 	Cadence                          time.Duration
+	// Clear names settings to remove: "description", "url" or "contact".
+	Clear []string
 	// MintedAgainst names a copy of the head that was taken before the records were
 	// minted. Without one, they are taken to be minted while Append is reading them.
 	MintedAgainst string
 	// Force accepts a clock that went back and a site that was restored.
 	Force bool
 
-	// Now and Fault stand in for the clock and for a failing disk in tests.
-	Now   func() time.Time
-	Fault func(op, path string) error
+	// Now stands in for the clock in tests.
+	Now func() time.Time
 }
 
 func (p *Publisher) now() time.Time {
@@ -73,6 +76,18 @@ func (p *Publisher) Init(pageSize int) error {
 	if err := cmp.Or(p.checkSettings(), p.checkUnused()); err != nil {
 		return err
 	}
+	empty := wire.NewSpan(0, wire.Chain{})
+	u := &update{
+		key:       p.Signer.Public(),
+		head:      &wire.Head{Span: empty, GeneratedAt: wire.Ceil(p.now()), Cadence: cmp.Or(p.Cadence, time.Hour)},
+		page:      &wire.Page{Span: empty},
+		discovery: &wire.Discovery{Title: defaultTitle, PageSize: cmp.Or(pageSize, wire.DefaultPageSize)},
+	}
+	u.key.Kid, u.pageChanged = cmp.Or(u.key.Kid, keys.DefaultKid), true
+	p.describe(u.discovery)
+	if p.checkMemory(u) != nil {
+		return fmt.Errorf("%w, and anyone who followed that site would find its history rewritten", ErrPublished)
+	}
 	unlock, err := sitewrite.Lock(p.Site, p.Log)
 	if err != nil {
 		return err
@@ -80,20 +95,6 @@ func (p *Publisher) Init(pageSize int) error {
 	defer unlock()
 	if err := p.checkUnused(); err != nil {
 		return err
-	}
-	empty := &wire.Page{Span: wire.NewSpan(0, wire.Chain{})}
-	u := p.newUpdate(&wire.Head{Span: empty.Span, Cadence: time.Hour}, p.Signer.Public(), empty)
-	u.key.Kid = cmp.Or(u.key.Kid, keys.DefaultKid)
-	u.discovery = &wire.Discovery{Title: defaultTitle, PageSize: cmp.Or(pageSize, wire.DefaultPageSize)}
-	p.describe(u.discovery)
-	u.pages = func(yield func(*wire.Page, error) bool) { yield(empty, nil) }
-	before, _ := p.recall(u)
-	for _, w := range before {
-		u.written.file = w.file
-		if p.checkContinues(u, w) != nil && !p.Force {
-			p.Log.Warnf("this key has published in %s before; "+
-				"anyone who followed that site will find its history rewritten", p.Site)
-		}
 	}
 	if err := p.write(u); err != nil {
 		return err

@@ -34,16 +34,16 @@ func TestRefusalsLeaveTheSiteAlone(t *testing.T) {
 			sitetest.WriteFiles(t, s.Site, sitetest.Files(t, backup.Site))
 		}
 	}
-	turnBack := func(s *sitetest.Site) { s.Now = func() time.Time { return time.Now().Add(-time.Hour) } }
+	dateAhead := func(s *sitetest.Site) { when(t, wire.Floor(time.Now().Add(time.Hour)), func() { s.Add(0) }) }
 	for _, c := range []struct {
 		damage   func(*sitetest.Site)
 		message  string
 		cause    error
 		forcible bool
 	}{
-		{restore(0), "holds 7 records, but this machine has written 8", pack.ErrRestored, true},
+		{restore(0), "holds 7 records, but this machine has signed 8", pack.ErrRestored, true},
 		{restore(2), "does not hold the 8 records", pack.ErrRestored, true},
-		{turnBack, "the clock reads", pack.ErrClock, true},
+		{dateAhead, "the clock reads", pack.ErrClock, true},
 		{func(s *sitetest.Site) { s.UseKey("k2") }, "wrong key", pack.ErrWrongKey, false},
 		{remove(wire.PagePath(0)), "00000.json is missing", site.ErrDamaged, false},
 		{remove(wire.PagePath(2)), "00002.json is missing", site.ErrDamaged, false},

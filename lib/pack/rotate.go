@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/internal/index"
 	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/site"
@@ -34,7 +33,7 @@ func (p *Publisher) Rotate(old keys.Public, out io.Writer) error {
 	if !repeated {
 		head, err = p.readHead(old)
 		if err != nil {
-			return diag.Mark(err, ErrOldKey)
+			return fmt.Errorf("checking the site against the old key: %w", err)
 		}
 		if err := checkFresh(next, append(slices.Clip(head.FormerKeys), head.Signer)); err != nil {
 			return err
@@ -43,7 +42,7 @@ func (p *Publisher) Rotate(old keys.Public, out io.Writer) error {
 	if err := p.audit(head); err != nil {
 		return err
 	}
-	u, err := p.resume(head.Signer, func(*index.Index, *site.Head) error { return nil })
+	u, err := p.resume(head, nil)
 	if err != nil {
 		return err
 	}

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 
-	"github.com/rsas-feed/rsas/lib/internal/ordered"
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -17,8 +15,8 @@ import (
 type Signer interface {
 	// Public returns the key. Its kid may be unknown.
 	Public() keys.Public
-	// Sign returns the documents in canonical form, each with its signature.
-	Sign(documents []wire.SigningInput) ([][]byte, error)
+	// Sign returns the document in canonical form, with its signature.
+	Sign(document wire.SigningInput) ([]byte, error)
 }
 
 // KeySigner signs with a key in memory.
@@ -28,10 +26,7 @@ type KeySigner struct{ Key keys.Private }
 func (s KeySigner) Public() keys.Public { return s.Key.Public }
 
 // Sign implements [Signer].
-func (s KeySigner) Sign(documents []wire.SigningInput) ([][]byte, error) {
-	sign := func(document wire.SigningInput) []byte { return document.Sign(s.Key) }
-	return slices.Collect(ordered.Map(slices.Values(documents), 2*runtime.GOMAXPROCS(0), sign)), nil
-}
+func (s KeySigner) Sign(document wire.SigningInput) ([]byte, error) { return document.Sign(s.Key), nil }
 
 // CommandSigner signs through a command that behaves like rsas-sign, and
 // believes nothing that comes back until it has checked it.
@@ -45,42 +40,23 @@ type CommandSigner struct {
 func (s CommandSigner) Public() keys.Public { return s.Pin }
 
 // Sign implements [Signer].
-func (s CommandSigner) Sign(documents []wire.SigningInput) ([][]byte, error) {
-	all, err := s.run(documents)
+func (s CommandSigner) Sign(document wire.SigningInput) ([]byte, error) {
+	out, err := s.Run(bytes.NewReader(slices.Concat(document.Bytes, []byte("\n"))))
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrSignCommand, err)
+		return nil, fmt.Errorf("%w failed: %w", ErrSignCommand, err)
 	}
-	return all, nil
-}
-
-func (s CommandSigner) run(sent []wire.SigningInput) ([][]byte, error) {
-	var in bytes.Buffer
-	for _, document := range sent {
-		in.Write(document.Bytes)
-		in.WriteByte('\n')
+	if len(bytes.TrimSpace(out)) == 0 {
+		return nil, fmt.Errorf("%w printed nothing", ErrSignCommand)
 	}
-	out, err := s.Run(&in)
+	o, err := wire.ParseObject(out)
+	if err == nil {
+		_, err = wire.NewKeyring(s.Pin).Verify(o)
+	}
+	if err == nil && !bytes.Equal(o.AppendWithout(nil, "sig"), document.Bytes) {
+		err = errors.New("it is not the document that was sent")
+	}
 	if err != nil {
-		return nil, fmt.Errorf("the command failed: %w", err)
+		return nil, fmt.Errorf("the output of %w: %w", ErrSignCommand, err)
 	}
-	isBlank := func(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 }
-	lines := slices.DeleteFunc(slices.Collect(bytes.Lines(out)), isBlank)
-	if len(lines) != len(sent) {
-		return nil, fmt.Errorf("the command was given %d lines and printed %d", len(sent), len(lines))
-	}
-	ring := wire.NewKeyring(s.Pin)
-	for i, line := range lines {
-		o, err := wire.ParseObject(line)
-		if err == nil {
-			_, err = ring.Verify(o)
-		}
-		if err == nil && !bytes.Equal(o.AppendWithout(nil, "sig"), sent[i].Bytes) {
-			err = errors.New("it is not the document that was sent")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("line %d of the command's output: %w", i+1, err)
-		}
-		lines[i] = o.Bytes
-	}
-	return lines, nil
+	return o.Bytes, nil
 }

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 
@@ -12,163 +11,130 @@ import (
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// signBytes is about how much is handed to the signer at once.
-const signBytes = 4 << 20
-
 // update is the next state of a site, not yet written.
 type update struct {
 	key  keys.Public
 	head *wire.Head
-	last *wire.Page // the archive's last page before the update
-	// pages yields those that change, and brings head up to date as it goes.
-	pages     iter.Seq2[*wire.Page, error]
-	discovery *wire.Discovery
-	sources   *wire.Sources // nil if the site has none
+	// page is the one that takes the next record, and pageChanged whether it is to be written.
+	page        *wire.Page
+	pageChanged bool
+	records     iter.Seq2[wire.Record, error] // to append, or nil
+	discovery   *wire.Discovery
+	sources     *wire.Sources // nil if the site has none
 	// rotating puts the head in place first, so that no file is ever signed
 	// by a key that the head does not know.
 	rotating bool
-	// written is what this machine remembers of the publication.
-	written written
 }
 
-func (p *Publisher) newUpdate(head *wire.Head, key keys.Public, last *wire.Page) *update {
-	head.GeneratedAt, head.Cadence = wire.Ceil(p.now()), cmp.Or(p.Cadence, head.Cadence)
-	return &update{key: key, head: head, last: last, pages: func(func(*wire.Page, error) bool) {}}
-}
-
-// extend lays records out in pages, from the last one on.
-func (u *update) extend(records iter.Seq2[[]byte, error]) iter.Seq2[*wire.Page, error] {
-	return func(yield func(*wire.Page, error) bool) {
-		page := &wire.Page{Span: u.last.Cut(0, u.last.End()), Number: u.last.Number, Frozen: u.last.Frozen}
-		finish := func() bool {
-			u.head.Span, u.head.LastPage = u.head.Slide(page.Span), page.Number
-			return yield(page, nil)
-		}
-		for record, err := range records {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if page.Frozen {
-				page = &wire.Page{Span: wire.NewSpan(page.End(), page.Chain()), Number: page.Number + 1}
-			}
-			page.Append(wire.Record{Bytes: record})
-			page.Frozen = len(page.Records) >= u.discovery.PageSize
-			if page.Frozen && !finish() {
-				return
-			}
-		}
-		if page.End() > u.head.Count() {
-			finish()
-		}
-	}
+// turnPage starts the page that follows the head's last.
+func (u *update) turnPage() {
+	u.page, u.pageChanged = &wire.Page{Span: u.head.Next(), Number: u.head.LastPage + 1}, false
 }
 
 // write signs and stages every file that changes, and then commits them.
 func (p *Publisher) write(u *update) error {
-	batch := &durable.Batch{Root: string(p.Site), Fault: p.Fault}
-	defer batch.Discard()
-	err := u.stage(&stager{batch: batch, signer: p.Signer, kid: u.key.Kid}, p.Log)
+	w := &writer{u, p.Signer, &durable.Batch{Root: string(p.Site)}, p.Log}
+	defer w.batch.Discard()
+	err := w.stageAll()
 	if err == nil {
-		err = batch.Commit()
+		err = w.batch.Commit()
 	}
 	if err != nil {
 		return diag.Hint(fmt.Errorf("writing %s: %w", p.Site, err),
 			"the site is still valid; fix the cause and run the same command again")
 	}
-	p.saveWritten(u)
+	p.remember(u)
 	return nil
 }
 
-// stage gives the files in the order in which they are to be put in place. The
+// writer stages the files of an update.
+type writer struct {
+	*update
+	signer Signer
+	batch  *durable.Batch
+	log    *diag.Log
+}
+
+// stageAll gives the files in the order in which they are to be put in place. The
 // sources follow the pages, so that they never tell of a poll whose records are not there.
-func (u *update) stage(s *stager, log *diag.Log) error {
-	if u.rotating {
-		s.add(wire.HeadPath, u.head, wire.MaxHeadBytes)
+func (w *writer) stageAll() error {
+	steps := []func() error{w.stagePages, w.stageOthers, w.stageHead}
+	if w.rotating {
+		steps = []func() error{w.stageHead, w.stagePages, w.stageOthers}
 	}
-	for page, err := range u.pages {
-		if err := cmp.Or(err, s.err); err != nil {
+	for _, step := range steps {
+		if err := step(); err != nil {
 			return err
 		}
-		s.add(wire.PagePath(page.Number), page, wire.MaxPageBytes)
-		log.Progress("writing record", page.End(), 0)
 	}
-	if u.sources != nil {
-		u.healSources()
-		s.add(wire.SourcesPath, u.sources, wire.MaxPageBytes)
-	}
-	u.discovery.SetKeys(u.key, u.head.FormerKeys)
-	s.add(wire.DiscoveryPath, u.discovery, wire.MaxPageBytes)
-	if err := s.flush(); err != nil {
-		return err
-	}
+	return nil
+}
 
-	for i, r := range u.head.Records { // the landing page shows these
-		if r.ID == "" {
-			u.head.Records[i] = reparse(r.Bytes)
+// stagePages lays the records out in pages, and brings the head up to date as it goes.
+func (w *writer) stagePages() error {
+	if w.records == nil {
+		return w.stagePage()
+	}
+	for record, err := range w.records {
+		if err != nil {
+			return err
+		}
+		w.page.Append(record)
+		w.page.Frozen, w.pageChanged = len(w.page.Records) >= w.discovery.PageSize, true
+		if w.page.Frozen {
+			if err := w.stagePage(); err != nil {
+				return err
+			}
+			w.turnPage()
 		}
 	}
-	if err := sitewrite.StageUnsigned(s.batch, u.head, u.key, u.discovery, u.sources); err != nil {
+	return w.stagePage()
+}
+
+func (w *writer) stagePage() error {
+	if !w.pageChanged {
+		return nil
+	}
+	w.log.Progress("writing record", w.page.End(), 0)
+	w.head.Span, w.head.LastPage = w.head.Slide(w.page.Span), w.page.Number
+	return w.stage(wire.PagePath(w.page.Number), w.page, wire.MaxPageBytes)
+}
+
+func (w *writer) stageOthers() error {
+	if w.sources != nil {
+		if err := w.stage(wire.SourcesPath, w.sources, wire.MaxPageBytes); err != nil {
+			return err
+		}
+	}
+	w.discovery.SetKeys(w.key, w.head.FormerKeys)
+	if err := w.stage(wire.DiscoveryPath, w.discovery, wire.MaxPageBytes); err != nil {
 		return err
 	}
-	if !u.rotating {
-		s.add(wire.HeadPath, u.head, wire.MaxHeadBytes)
+	for i, r := range w.head.Records { // the landing page shows these
+		if r.ID == "" {
+			w.head.Records[i] = reparse(r.Bytes)
+		}
 	}
-	return s.flush()
+	return sitewrite.StageUnsigned(w.batch, w.head, w.key, w.discovery, w.sources)
 }
+
+func (w *writer) stageHead() error { return w.stage(wire.HeadPath, w.head, wire.MaxHeadBytes) }
 
 type document interface {
 	SigningInput(kid string) (wire.SigningInput, error)
 }
 
-// stager signs documents a few at a time and stages them. After its first
-// fault it does nothing more.
-type stager struct {
-	batch  *durable.Batch
-	signer Signer
-	kid    string
-	err    error
-
-	files  []file
-	inputs []wire.SigningInput // one for each file
-	size   int
-}
-
-type file struct {
-	path  string
-	limit int
-}
-
-func (s *stager) add(path string, d document, limit int) {
-	in, err := d.SigningInput(s.kid)
+func (w *writer) stage(path string, d document, limit int) error {
+	in, err := d.SigningInput(w.key.Kid)
 	if err != nil {
-		s.err = cmp.Or(s.err, fmt.Errorf("%s: %w", path, err))
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	s.files = append(s.files, file{path, limit})
-	s.inputs = append(s.inputs, in)
-	s.size += len(in.Bytes)
-	if s.size >= signBytes {
-		s.err = s.flush()
-	}
-}
-
-func (s *stager) flush() error {
-	files, inputs := s.files, s.inputs
-	s.files, s.inputs, s.size = nil, nil, 0
-	if s.err != nil || len(files) == 0 {
-		return s.err
-	}
-	signed, err := s.signer.Sign(inputs)
+	signed, err := w.signer.Sign(in)
 	if err != nil {
 		return err
 	}
-	for i, f := range files {
-		if len(signed[i]) >= f.limit {
-			return fmt.Errorf("%s would be larger than the limit of %d MiB", f.path, f.limit>>20)
-		}
-		if err := sitewrite.StageChanged(s.batch, f.path, append(signed[i], '\n')); err != nil {
-			return err
-		}
+	if len(signed) >= limit {
+		return fmt.Errorf("%s would be larger than the limit of %d MiB", path, limit>>20)
 	}
-	return nil
+	return sitewrite.StageChanged(w.batch, path, append(signed, '\n'))
 }

@@ -61,6 +61,7 @@ type Site struct {
 func Unmade(t testing.TB) *Site {
 	dir := t.TempDir()
 	p := &pack.Publisher{Site: site.Dir(filepath.Join(dir, "site")), Cache: filepath.Join(dir, "cache")}
+	p.State = p.Cache
 	s := &Site{Publisher: p, t: t}
 	s.UseKey("k1")
 	return s

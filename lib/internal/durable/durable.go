@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"sync"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -23,57 +23,48 @@ const tempSuffix = ".rsas-tmp"
 type Batch struct {
 	// Root is the directory that names are relative to.
 	Root string
-	// Fault, if set, is asked before each file operation, and an error from
-	// it stands in for the operation. Tests use it to simulate crashes.
-	Fault func(op, path string) error
 
-	private bool // leave the modes to the umask
-	staged  []string
+	private bool     // leave the modes to the umask
+	staged  []string // names
 	syncing errgroup.Group
-	once    sync.Once
 }
 
-func (b *Batch) do(op, path string, f func() error) error {
-	if b.Fault != nil {
-		if err := b.Fault(op, path); err != nil {
-			return &fs.PathError{Op: op, Path: path, Err: err}
-		}
-	}
-	return f()
-}
+func (b *Batch) path(name string) string { return filepath.Join(b.Root, name) }
 
-func temp(path string) string {
-	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+tempSuffix)
+func temp(name string) string {
+	return filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+tempSuffix)
 }
 
 // Stage writes the next contents of a file under a temporary name.
 func (b *Batch) Stage(name string, data []byte) error {
-	b.once.Do(func() { b.syncing.SetLimit(8) })
-	path := filepath.Join(b.Root, name)
+	if len(b.staged) == 0 {
+		b.syncing.SetLimit(8)
+	}
+	path := b.path(temp(name))
 	if err := b.mkdir(filepath.Dir(path)); err != nil {
 		return err
 	}
-	var f *os.File
-	err := b.do("create", path, func() (err error) {
-		f, err = os.OpenFile(temp(path), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-		return err
-	})
+	f, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	b.staged = append(b.staged, path)
+	b.staged = append(b.staged, name)
 	if !b.private {
-		MakeReadable(temp(path))
+		MakeReadable(path)
 	}
-	err = b.do("write", path, func() error {
-		_, err := f.Write(data)
-		return err
-	})
-	if err != nil {
+	if _, err := f.Write(data); err != nil {
 		return errors.Join(err, f.Close())
 	}
-	b.syncing.Go(func() error { return errors.Join(b.do("sync", path, f.Sync), f.Close()) })
+	b.syncing.Go(func() error { return errors.Join(f.Sync(), f.Close()) })
 	return nil
+}
+
+// Pending returns the name of the file that holds what name will hold after the commit.
+func (b *Batch) Pending(name string) string {
+	if slices.Contains(b.staged, name) {
+		return temp(name)
+	}
+	return name
 }
 
 // Commit puts the staged files in place, in the order that they were staged.
@@ -82,12 +73,12 @@ func (b *Batch) Commit() error {
 		return err
 	}
 	for len(b.staged) > 0 {
-		path := b.staged[0]
-		if err := b.do("rename", path, func() error { return os.Rename(temp(path), path) }); err != nil {
+		name := b.staged[0]
+		if err := os.Rename(b.path(temp(name)), b.path(name)); err != nil {
 			return err
 		}
 		b.staged = b.staged[1:]
-		if err := b.syncDir(filepath.Dir(path)); err != nil {
+		if err := syncDir(filepath.Dir(b.path(name))); err != nil {
 			return err
 		}
 	}
@@ -97,8 +88,8 @@ func (b *Batch) Commit() error {
 // Discard removes whatever was staged and not committed.
 func (b *Batch) Discard() {
 	_ = b.syncing.Wait()
-	for _, path := range b.staged {
-		_ = b.do("remove", path, func() error { return os.Remove(temp(path)) })
+	for _, name := range b.staged {
+		_ = os.Remove(b.path(temp(name)))
 	}
 	b.staged = nil
 }
@@ -111,27 +102,24 @@ func (b *Batch) mkdir(dir string) error {
 	if err := b.mkdir(parent); err != nil {
 		return err
 	}
-	err := b.do("mkdir", dir, func() error { return os.Mkdir(dir, 0o777) })
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	if !b.private {
 		MakeReadable(dir)
 	}
-	return b.syncDir(parent)
+	return syncDir(parent)
 }
 
-func (b *Batch) syncDir(dir string) error {
-	if runtime.GOOS == "windows" { // which cannot sync a directory
+func syncDir(dir string) error {
+	if runtime.GOOS == "windows" { // which cannot sync a directory, and where rsas-verify keeps state too
 		return nil
 	}
-	return b.do("syncdir", dir, func() error {
-		f, err := os.Open(dir)
-		if err != nil {
-			return err
-		}
-		return errors.Join(f.Sync(), f.Close())
-	})
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
 }
 
 // MakeReadable lets anyone read a file or a directory, and takes no right away.

@@ -14,15 +14,19 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/durable"
 	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/keys"
+	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 const (
 	shownRecords = 20
-	toTheDay     = time.DateOnly
-	toTheMinute  = "2006-01-02 15:04"
+	// lookBack is about how many records are searched for those to show. It bounds what a run costs.
+	lookBack    = 2000
+	toTheDay    = time.DateOnly
+	toTheMinute = "2006-01-02 15:04"
 )
 
 //go:embed index.html
@@ -39,20 +43,23 @@ type landing struct {
 	// These are words of a shell command.
 	Pin, State, Location string
 
+	Empty   bool
 	Latest  []entry
 	Sources *sourceTable
 }
 
 // entry is a record as it is shown.
 type entry struct {
-	Title, Link, Summary, Source, Published, Seen string
-	Rev                                           int64
+	wire.Record
+	SourceName, Published, Seen string
 }
 
 // renderLanding returns rsas/index.html. It is a function of the signed documents
 // alone, so a mirror need not take unsigned HTML from the host. For the same
 // reason it takes none of their text to be harmless. Sources may be nil.
-func renderLanding(head *wire.Head, key keys.Public, discovery *wire.Discovery, sources *wire.Sources) ([]byte, error) {
+func renderLanding(
+	head *wire.Head, shown []wire.Record, key keys.Public, discovery *wire.Discovery, sources *wire.Sources,
+) ([]byte, error) {
 	l := landing{
 		Discovery:   discovery,
 		ContactLink: contactLink(discovery.Contact),
@@ -66,7 +73,8 @@ func renderLanding(head *wire.Head, key keys.Public, discovery *wire.Discovery, 
 		Pin:         diag.ShellWord(key.String()),
 		State:       stateName(slices.Concat(head.FormerKeys, []keys.Public{key})[0]),
 		Location:    "URL",
-		Latest:      latest(head, sources),
+		Latest:      entries(shown, sources),
+		Empty:       head.Count() == 0,
 		Sources:     newSourceTable(sources),
 	}
 	if root, err := wire.SiteRoot(discovery.URL); err == nil {
@@ -97,30 +105,44 @@ func contactLink(contact string) string {
 	return links.Clean(contact)
 }
 
-// latest lists each item once, so that the page does not show what a later
-// revision has withdrawn or replaced.
-func latest(head *wire.Head, sources *wire.Sources) []entry {
+// latest returns the newest items that are not withdrawn, each in its last revision.
+// It reads pages, as batch will leave them, only if the head holds too few.
+func latest(head *wire.Head, batch *durable.Batch) []wire.Record {
+	var shown []wire.Record
+	listed := map[string]bool{}
+	span := head.Span
+	for n := head.LastPage; ; n-- {
+		for _, r := range slices.Backward(span.Records) {
+			if !listed[r.ID] && !r.Withdrawn && len(shown) < shownRecords {
+				shown = append(shown, r)
+			}
+			listed[r.ID] = true
+		}
+		if len(shown) == shownRecords || span.First <= max(head.Count()-lookBack, 0) {
+			return shown
+		}
+		page, _, err := site.ReadUnverifiedAs(site.Dir(batch.Root), batch.Pending(wire.PagePath(n)), wire.ParsePage)
+		if err != nil { // whoever needs that page reports it
+			return shown
+		}
+		if page.First < span.First {
+			span = page.Cut(0, span.First)
+		}
+	}
+}
+
+func entries(records []wire.Record, sources *wire.Sources) []entry {
 	names := map[string]string{}
 	for _, s := range cmp.Or(sources, new(wire.Sources)).Sources {
 		names[s.ID] = s.Name
 	}
-	var shown []entry
-	listed := map[string]bool{}
-	for _, r := range slices.Backward(head.Records) {
-		if !listed[r.ID] && !r.Withdrawn && len(shown) < shownRecords {
-			shown = append(shown, entry{
-				Title:     cmp.Or(r.Title, "(untitled)"),
-				Link:      r.Link,
-				Summary:   r.Summary,
-				Source:    cmp.Or(names[r.Source], r.Source),
-				Published: format(r.PublishedAt, toTheDay),
-				Seen:      format(r.ObservedAt, toTheMinute),
-				Rev:       r.Rev,
-			})
-		}
-		listed[r.ID] = true
+	var all []entry
+	for _, r := range records {
+		all = append(all, entry{
+			r, cmp.Or(names[r.Source], r.Source), format(r.PublishedAt, toTheDay), format(r.ObservedAt, toTheMinute),
+		})
 	}
-	return shown
+	return all
 }
 
 func format(t wire.Time, layout string) string {

@@ -21,7 +21,7 @@ func render(t *testing.T, d wire.Discovery, r wire.Record, sources ...wire.Sourc
 	head := &wire.Head{Span: wire.NewSpan(0, wire.Chain{}), Cadence: time.Hour}
 	head.Append(r)
 	key := keys.FromSeed("k1", make([]byte, 32)).Public
-	page, err := renderLanding(head, key, &d, &wire.Sources{GeneratedAt: daysAgo(0), Sources: sources})
+	page, err := renderLanding(head, head.Records, key, &d, &wire.Sources{GeneratedAt: daysAgo(0), Sources: sources})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +54,7 @@ func TestSignedTextAddsNoMarkup(t *testing.T) {
 	shape := func(s string) (tags []string) {
 		d := wire.Discovery{Title: s, URL: s, Description: s, Contact: s}
 		r := wire.Record{ID: s, Source: s, Title: s, Summary: s}
-		for _, n := range render(t, d, r, wire.Source{ID: s, Name: s, Status: wire.OK}) {
+		for _, n := range render(t, d, r, wire.Source{ID: s, Name: s, Tags: []string{s}, Status: wire.OK}) {
 			tags = append(tags, n.Data)
 			for _, a := range n.Attr {
 				tags = append(tags, a.Key+"="+a.Val)
@@ -89,8 +89,26 @@ func TestSourcesInTroubleComeFirst(t *testing.T) {
 	if got := texts(page, "tr")[1:]; !slices.Equal(got, want) {
 		t.Errorf("%q", got)
 	}
-	if got := texts(page, "li")[0]; got != "T Bee · published 2029-12-31 · seen 2030-01-01 00:00 UTC" {
+	items := texts(page, "li")
+	if got := items[len(items)-1]; got != "T Bee · published 2029-12-31 · seen 2030-01-01 00:00 UTC" {
 		t.Errorf("%q", got)
+	}
+}
+
+func TestASourceShowsItsLinkTagsAndHeldPolls(t *testing.T) {
+	const odd = `https://a.example/?a=1&b="><img>`
+	page := render(t, wire.Discovery{}, wire.Record{},
+		wire.Source{ID: "a", FeedURL: odd, Tags: []string{"tides", "ships"}, Status: wire.Failing, Held: 2},
+		wire.Source{ID: "b", FeedURL: "javascript:alert(1)", Status: wire.OK},
+		wire.Source{ID: "c", FeedURL: "https://a.example/${TOKEN}", Status: wire.OK})
+	var linked []string
+	for _, n := range page {
+		if n.Data == "a" && n.Parent.Data == "td" {
+			linked = append(linked, n.Attr[0].Val)
+		}
+	}
+	if row := texts(page, "tr")[1]; row != "a tides, ships failing 2 polls held – –" || !slices.Equal(linked, []string{odd}) {
+		t.Errorf("%q, with links to %q", row, linked)
 	}
 }
 

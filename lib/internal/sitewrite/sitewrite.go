@@ -71,7 +71,7 @@ func makeReadable(dir site.Dir) {
 func StageUnsigned(
 	batch *durable.Batch, head *wire.Head, key keys.Public, discovery *wire.Discovery, sources *wire.Sources,
 ) error {
-	page, err := renderLanding(head, key, discovery, sources)
+	page, err := renderLanding(head, latest(head, batch), key, discovery, sources)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -72,13 +73,24 @@ func newSourceTable(sources *wire.Sources) *sourceTable {
 }
 
 // writeRow does without the template, which for a thousand sources would take
-// most of a run that has nothing new. Only the name is anyone else's text.
+// most of a run that has nothing new. So it must escape what is anyone else's text.
 func writeRow(w *strings.Builder, s *wire.Source, state wire.Status) {
-	fmt.Fprintf(w, `<tr><td dir="auto">%s</td><td class="%s">%[2]s</td><td>%s</td><td>%s`,
-		template.HTMLEscapeString(cmp.Or(s.Name, s.ID)), state,
-		cmp.Or(format(s.LastItemAt, toTheDay), "–"), cmp.Or(format(s.LastSuccessAt, toTheMinute), "–"))
-	if !s.LastGapAt.IsZero() {
-		fmt.Fprintf(w, "<br><small>gap %s</small>", format(s.LastGapAt, toTheMinute))
+	escape := template.HTMLEscapeString
+	name := escape(cmp.Or(s.Name, s.ID))
+	// An address with a variable in it stands for a private one, and leads nowhere.
+	if links.IsWeb(s.FeedURL) && !strings.Contains(s.FeedURL, "${") {
+		name = `<a href="` + escape(s.FeedURL) + `" rel="nofollow">` + name + "</a>"
 	}
-	w.WriteString("</td></tr>\n")
+	if len(s.Tags) > 0 {
+		name += `<br><small class="soft">` + escape(strings.Join(s.Tags, ", ")) + "</small>"
+	}
+	status, success := string(state), cmp.Or(format(s.LastSuccessAt, toTheMinute), "–")
+	if s.Held > 0 {
+		status += "<br><small>" + diag.Count(s.Held, "poll") + " held</small>"
+	}
+	if !s.LastGapAt.IsZero() {
+		success += "<br><small>gap " + format(s.LastGapAt, toTheMinute) + "</small>"
+	}
+	fmt.Fprintf(w, `<tr><td dir="auto">%s</td><td class="%s">%s</td><td>%s</td><td>%s</td></tr>`+"\n",
+		name, state, status, cmp.Or(format(s.LastItemAt, toTheDay), "–"), success)
 }

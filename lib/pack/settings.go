@@ -9,6 +9,7 @@ import (
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
+	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -19,6 +20,31 @@ const (
 	maxContact     = 500
 )
 
+// Set changes the settings alone. The head keeps its date, since nothing shows that
+// the publisher is alive, unless that date is in the future or records lay beyond it.
+func (p *Publisher) Set() error {
+	if err := cmp.Or(p.Site.Check(), p.checkSettings()); err != nil {
+		return err
+	}
+	unlock, err := sitewrite.Lock(p.Site, p.Log)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	head, err := p.readHead(p.Signer.Public())
+	if err != nil {
+		return err
+	}
+	u, err := p.resume(head, nil)
+	if err != nil {
+		return err
+	}
+	if u.head.Count() == head.Count() && !head.GeneratedAt.Ahead(p.now()) {
+		u.head.GeneratedAt = head.GeneratedAt
+	}
+	return p.write(u)
+}
+
 // checkSettings checks what the Publisher was given.
 func (p *Publisher) checkSettings() error {
 	if p.URL != "" {
@@ -27,10 +53,16 @@ func (p *Publisher) checkSettings() error {
 				"give the public address of the site's directory, such as https://example.org/news/")
 		}
 	}
+	for _, name := range p.Clear {
+		if clearable(new(wire.Discovery))[name] == nil {
+			return diag.Usage.Errorf("cannot clear %q: only description, url and contact can be cleared", name)
+		}
+	}
 	return cmp.Or(
 		checkText("description", p.Description, maxDescription),
 		checkText("contact", p.Contact, maxContact),
-		p.Site.Exclude("cache", p.Cache))
+		p.Site.Exclude("cache", p.Cache),
+		p.Site.Exclude("state directory", p.State))
 }
 
 func checkText(noun, text string, limit int) error {
@@ -41,8 +73,15 @@ func checkText(noun, text string, limit int) error {
 	return nil
 }
 
+func clearable(d *wire.Discovery) map[string]*string {
+	return map[string]*string{"description": &d.Description, "url": &d.URL, "contact": &d.Contact}
+}
+
 // describe puts in d what the Publisher was told about the publication.
 func (p *Publisher) describe(d *wire.Discovery) {
+	for _, name := range p.Clear {
+		*clearable(d)[name] = ""
+	}
 	d.Title = cmp.Or(plaintext.Clean(p.Title, wire.MaxTitle), d.Title)
 	d.URL = cmp.Or(strings.TrimSpace(p.URL), d.URL)
 	d.Description = cmp.Or(plaintext.Clean(p.Description, maxDescription), d.Description)
@@ -54,7 +93,7 @@ func (p *Publisher) describe(d *wire.Discovery) {
 func (p *Publisher) loadDiscovery(u *update, ring *wire.Keyring) (err error) {
 	u.discovery, _, err = site.ReadAs(p.Site, wire.DiscoveryPath, ring, wire.ParseDiscovery)
 	if errors.Is(err, fs.ErrNotExist) && p.Title != "" {
-		u.discovery, err = &wire.Discovery{Title: defaultTitle, PageSize: pageSizeOf(u.last)}, nil
+		u.discovery, err = &wire.Discovery{Title: defaultTitle, PageSize: pageSizeOf(u.page)}, nil
 	}
 	if err != nil {
 		return diag.Mark(diag.Failed.Errorf("the site %s is damaged: %w", p.Site, err), ErrDiscovery)

@@ -1,0 +1,79 @@
+package pack
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/durable"
+	"github.com/rsas-feed/rsas/lib/internal/folder"
+	"github.com/rsas-feed/rsas/lib/site"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// memoryFile is a copy of the last head that this machine signed. It is in the
+// publication's folder, so restoring a backup of the site does not turn it back too.
+const memoryFile = "head.json"
+
+func (p *Publisher) folder(u *update) site.Dir {
+	return site.Dir(folder.Of(p.State, u.key, u.head.FormerKeys))
+}
+
+// checkMemory refuses a site that does not continue the last head that this machine signed.
+func (p *Publisher) checkMemory(u *update) error {
+	if p.State == "" || p.Force {
+		return nil
+	}
+	last, file, err := site.ReadUnverifiedAs(p.folder(u), memoryFile, wire.ParseHead)
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			p.Log.Warnf("a restored backup would go unnoticed in this run: in %s: %v", p.folder(u), err)
+		}
+		return nil
+	}
+	_, unknownKey := wire.NewKeyring(u.key).With(u.head.FormerKeys...).Verify(file.Object)
+	var fault string
+	switch {
+	case u.head.Count() < last.Count():
+		fault = fmt.Sprintf("holds %s, but this machine has signed %d", diag.Count(u.head.Count(), "record"), last.Count())
+	case unknownKey != nil:
+		fault = "is from before a key rotation that this machine made"
+	case p.chainAt(u, last.Count()) != last.Chain():
+		fault = fmt.Sprintf("does not hold the %s that this machine signed", diag.Count(last.Count(), "record"))
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s %s for this publication; %w", p.Site, fault, ErrRestored)
+}
+
+// chainAt returns the site's chain at a position, or zero if it cannot be read.
+func (p *Publisher) chainAt(u *update, position int64) wire.Chain {
+	chain, inHead := u.head.ChainAt(position)
+	if inHead || position == 0 {
+		return chain
+	}
+	number := (position - 1) / int64(u.discovery.PageSize)
+	if page, _, err := site.ReadUnverifiedAs(p.Site, wire.PagePath(number), wire.ParsePage); err == nil {
+		chain, _ = page.ChainAt(position)
+	}
+	return chain
+}
+
+// remember keeps the head of u, which is now in place.
+func (p *Publisher) remember(u *update) {
+	if p.State == "" {
+		return
+	}
+	head, err := os.ReadFile(p.Site.Path(wire.HeadPath))
+	if err == nil {
+		err = os.MkdirAll(string(p.folder(u)), 0o700)
+	}
+	if err == nil {
+		err = durable.WriteFile(p.folder(u).Path(memoryFile), head)
+	}
+	if err != nil {
+		p.Log.Warnf("cannot keep the head, so a restored backup would go unnoticed: %v", err)
+	}
+}

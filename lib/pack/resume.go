@@ -1,0 +1,74 @@
+package pack
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/index"
+	"github.com/rsas-feed/rsas/lib/site"
+	"github.com/rsas-feed/rsas/lib/wire"
+)
+
+// resume makes the checks that need the lock, and returns the site as it stands,
+// with any pages that an interrupted run left beyond the head. If consult is set it
+// sees the index, a second time if the cache had to be rebuilt.
+func (p *Publisher) resume(head *site.Head, consult func(*index.Index) error) (*update, error) {
+	ring := head.Ring(wire.NewKeyring(head.Signer))
+	next := *head.Head
+	next.GeneratedAt, next.Cadence = wire.Ceil(p.now()), cmp.Or(p.Cadence, head.Cadence)
+	u := &update{key: head.Signer, head: &next}
+	options := index.Options{Site: p.Site, Head: head, Cache: p.Cache, Ring: ring, Log: p.Log}
+	_, err := index.Use(options, func(x *index.Index) (none struct{}, err error) {
+		next.Span, next.LastPage, u.page = x.Recent, x.Last.Number, x.Last.Page
+		if consult != nil {
+			err = consult(x)
+		}
+		return none, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(p.loadDiscovery(u, ring), p.loadSources(u, ring)); err != nil {
+		return nil, err
+	}
+	// A restored site is reported first, since forcing the clock would force that too.
+	if err := cmp.Or(p.checkMemory(u), p.checkClock(head)); err != nil {
+		return nil, err
+	}
+	if err := p.findWatermarks(u, head, ring); err != nil {
+		return nil, p.Site.Damaged(err)
+	}
+	if u.page.Frozen {
+		u.turnPage()
+	}
+	if n := next.Count() - head.Count(); n > 0 {
+		p.Log.Notef("publishing %s that an interrupted run had written", diag.Count(n, "record"))
+	}
+	return u, nil
+}
+
+// checkClock refuses to date a head before the one that it replaces.
+func (p *Publisher) checkClock(head *site.Head) error {
+	now := p.now()
+	if p.Force || !head.GeneratedAt.Ahead(now) {
+		return nil
+	}
+	err := fmt.Errorf("the clock reads %s, but the site's head is dated %s", wire.Floor(now), head.GeneratedAt)
+	return diag.Mark(err, ErrClock)
+}
+
+// findWatermarks reads the whole archive if its head or open page does not state
+// "prev_observed_at". Both are then written with it, so that no later run has to.
+func (p *Publisher) findWatermarks(u *update, head *site.Head, ring *wire.Keyring) error {
+	if u.head.Watermark.Known() && (u.page.Frozen || u.page.Watermark.Known()) {
+		return nil
+	}
+	u.head.Span, u.pageChanged = wire.NewSpan(0, wire.Chain{}), true
+	route := site.Route{Store: p.Site, Head: head, Last: u.head.LastPage, Ring: ring}
+	return site.Walk(route, site.NoWork, func(page *site.Page, _ struct{}) error {
+		p.Log.Progress("reading record", page.End(), head.Count())
+		u.head.Span, u.page = u.head.Slide(page.Span), page.Page
+		return nil
+	})
+}
