@@ -21,7 +21,7 @@ const recipeFeed = `<rss><channel>
 func TestRegistryRecipes(t *testing.T) {
 	t.Parallel()
 	const all = "science old bare spam advert"
-	wants := []string{"science", "science bare spam advert", "science old bare advert", "science old bare spam"}
+	wants := []string{"science", "science old bare spam", "science old bare spam", "science old bare advert"}
 	recipes := strings.Split(blocks(t, "docs/registry.md", "toml recipe"), "jq = ")[1:]
 	if len(recipes) != len(wants) {
 		t.Fatalf("the page has %d recipes", len(recipes))
@@ -74,7 +74,7 @@ func TestSecretsStayOutOfTheSite(t *testing.T) {
 			return
 		}
 		fmt.Fprintf(w, `<rss><channel><item><title>Budget 2026 passes</title><author>%s</author><category>%[1]s</category>
-			<link>https://news.example/2026/budget?member=2026&amp;t=%[1]s</link>
+			<link>https://news.example/2026-budget?member=2026&amp;t=%[1]s</link>
 			<description>Your key is %s&lt;wbr>%s.</description></item></channel></rss>`, token, token[:9], token[9:])
 	}))
 	defer server.Close()
@@ -83,7 +83,7 @@ func TestSecretsStayOutOfTheSite(t *testing.T) {
 		"headers = { Authorization = '${AUTH}' }\njq = '.title += \" \" + .categories[0]'")
 	got := w.sh("ID=2026 AUTH='Bearer " + token + `' rsas-publish feeds.toml public k1.key
 		rsas-verify --pin k1.pub public | jq -r '.title, .link, .summary'`)
-	const want = "Budget 2026 passes ${AUTH}\nhttps://news.example/2026/budget?member=${ID}&t=${AUTH}\n" +
+	const want = "Budget 2026 passes ${AUTH}\nhttps://news.example/2026-budget?member=${ID}&t=${AUTH}\n" +
 		"Your key is ${AUTH}.\n"
 	if got != want {
 		t.Error(got)

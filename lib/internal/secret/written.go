@@ -71,13 +71,20 @@ func findWritten(address string) (found []written) {
 			add(written{Maybe, name, m[4], m[5]})
 		}
 	}
-	rest := notKey.ReplaceAllStringFunc(address, func(s string) string { return strings.Repeat(" ", len(s)) })
-	for _, m := range key.FindAllStringIndex(rest, -1) {
-		if isMixed(rest[m[0]:m[1]]) { // as a UUID is, by its dashes
-			add(written{Maybe, "key", m[0], m[1]})
-		}
+	for _, m := range findKeys(address) {
+		add(written{Maybe, "key", m[0], m[1]})
 	}
 	return found
+}
+
+// findKeys returns where an address has a UUID, or a long run of letters and digits that has both.
+func findKeys(address string) [][]int {
+	segments := strings.FieldsFunc(address, func(r rune) bool { return r == '/' || r == '.' })
+	if !slices.ContainsFunc(segments, func(s string) bool { return len(s) >= minKey && isMixed(s) }) {
+		return nil // as for most of a registry, which is spared the slower search
+	}
+	rest := notKey.ReplaceAllStringFunc(address, func(s string) string { return strings.Repeat(" ", len(s)) })
+	return slices.DeleteFunc(key.FindAllStringIndex(rest, -1), func(m []int) bool { return !isMixed(rest[m[0]:m[1]]) })
 }
 
 // isMixed reports whether text has digits and something else.
@@ -89,9 +96,6 @@ func isMixed(text string) bool {
 // Check says how plainly an address has a secret written out in it, and if it has, explains that
 // without the secret.
 func Check(address string) (Certainty, error) {
-	if isPlain(address) {
-		return None, nil
-	}
 	found := findWritten(address)
 	if len(found) == 0 {
 		return None, nil
@@ -108,16 +112,6 @@ func Check(address string) (Certainty, error) {
 		return Maybe, fmt.Errorf("url may be private, and addresses are published: characters %d to %d look like a key; "+
 			"if it is one, %s, and if not, set public = true", w.start+1, w.end, how)
 	}
-}
-
-// isPlain spares most of a registry's addresses the slower search.
-func isPlain(address string) bool {
-	for segment := range strings.FieldsFuncSeq(address, func(r rune) bool { return r == '/' || r == '.' }) {
-		if len(segment) >= minKey || strings.ContainsAny(segment, "=@") {
-			return false
-		}
-	}
-	return true
 }
 
 // Hide replaces what is written out in an address, and is at least so certain a secret, by references

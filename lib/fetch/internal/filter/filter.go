@@ -24,6 +24,9 @@ const (
 	shareOfClock = 15 * time.Second
 )
 
+// One item may take only so many of those steps, which ends a runaway before it has filled the memory.
+const stepsPerItem, stepsPerByte = 20_000_000, 50
+
 var (
 	errTime   = errors.New("jq ran past its time limit; look for a loop that does not end")
 	errOutput = errors.New("jq gave more than its limit of output")
@@ -79,17 +82,19 @@ func Apply(programs []*jq.Program, origin item.Origin, items []item.Content) (Re
 // job is the work on one poll, and the context in which its programs run.
 type job struct {
 	context.Context
-	stop      context.CancelCauseFunc
-	origin    item.Origin
-	stepsLeft int64
-	bytesLeft int
-	result    Result
+	stop   context.CancelCauseFunc
+	origin item.Origin
+	result Result
+
+	stepsLeft, itemStepsLeft int64
+	bytesLeft                int
 }
 
 // Done counts steps, since gojq calls it before each.
 func (j *job) Done() <-chan struct{} {
 	j.stepsLeft--
-	if j.stepsLeft == 0 {
+	j.itemStepsLeft--
+	if j.stepsLeft == 0 || j.itemStepsLeft == 0 {
 		j.stop(errTime)
 	}
 	return j.Context.Done()
@@ -98,6 +103,7 @@ func (j *job) Done() <-chan struct{} {
 func (j *job) run(programs []*jq.Program, items []item.Content) {
 	r := &j.result
 	for _, c := range items {
+		j.itemStepsLeft = stepsPerItem + stepsPerByte*int64(c.Size())
 		before := len(r.Kept)
 		err := j.pass(programs, draft{Content: c})
 		switch {

@@ -164,6 +164,10 @@ func TestStepsAreCounted(t *testing.T) {
 	if err := context.Cause(ctx); !errors.Is(err, errTime) || j.result.SetAside != nil {
 		t.Error(err, j.result)
 	}
+	// This is within the steps of a poll, but not of one item.
+	if _, err := apply(t, two[:1], `select(reduce range(6e6) as $n (0; 1))`); !errors.Is(err, errTime) {
+		t.Error(err)
+	}
 }
 
 func TestOnlyAStepThatNeverEndsMeetsTheClock(t *testing.T) {
