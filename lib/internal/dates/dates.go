@@ -6,6 +6,7 @@ package dates
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,14 +21,29 @@ var (
 	field   = regexp.MustCompile(`\d+|[\pL\pM]+|[+:]`)
 )
 
+// zeros are what programs write where they have no date, beside the year 1: the start of time in Unix, Windows,
+// SQL Server, spreadsheets, NTP and the old Mac OS, and the least time in 32 bits.
+var zeros = []time.Time{
+	midnight(1970, 1, 1), midnight(1601, 1, 1), midnight(1753, 1, 1), midnight(1899, 12, 30), midnight(1900, 1, 1),
+	midnight(1904, 1, 1), midnight(1901, 12, 14),
+}
+
+func midnight(year int, month time.Month, day int) time.Time {
+	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+}
+
 // Parse returns the instant that s names. A date without a time is midnight
 // UTC. A time without a zone could be any of some thirty instants, and is refused.
+// A program's zero date, in whatever zone it is written, gives the zero time.
 func Parse(s string) (time.Time, bool) {
 	t, ok := parse(strings.TrimSpace(s))
-	// Generators write the year 1 and the Unix epoch where they have no date.
 	t = t.UTC()
-	if !ok || t.Year() < 1000 || t.Year() > 9999 || t.Unix() == 0 {
+	isNear := func(zero time.Time) bool { return max(t.Unix()-zero.Unix(), zero.Unix()-t.Unix()) <= 24*3600 }
+	switch {
+	case !ok || t.Year() > 9999:
 		return time.Time{}, false
+	case t.Year() < 1000 || slices.ContainsFunc(zeros, isNear):
+		return time.Time{}, true
 	}
 	return t, true
 }
@@ -87,7 +103,7 @@ func (d *date) read(s string) (time.Time, bool) {
 		d.readWord(word, true)
 	}
 	year, month, day := d.calendar()
-	t := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+	t := midnight(year, month, day)
 	ok := !d.unknown && t.Month() == month && t.Day() == day && (d.hasZone || !d.hasClock)
 	return t.Add(time.Duration(d.seconds-d.east) * time.Second), ok
 }

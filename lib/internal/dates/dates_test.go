@@ -37,9 +37,16 @@ func TestParse(t *testing.T) {
 			"Fri, 02 Jan 2026 03:04:05 BST", "Fri, 02 Jan 2026 03:04:05 XYZ",
 			"Fri, 02 Jan 2026 03:04:05 EST+1", "Fri, 02 Jan 2026 03:04:05 EST-1", "Fri, 02 Jan 2026 03:04:05 GMT PST",
 			"mar, 02 xyz 2026 04:04:05 +0100",
-			"Mon, 01 Jan 0001 00:00:00 +0000", "Thu, 01 Jan 1970 00:00:00 GMT", "Wed, 30 Nov -0001 00:00:00 +0000",
 			"0000-00-00 00:00:00",
 		},
+		"0001-01-01T00:00:00Z": { // the zero time
+			"Mon, 01 Jan 0001 00:00:00 +0000", "Wed, 30 Nov -0001 00:00:00 +0000", "Thu, 01 Jan 1970 00:00:00 GMT",
+			"1970-01-01T00:00:00+01:00", "1970-01-01T00:00:00-08:00", "1969-12-31", "Thu, 01 Jan 1970 01:00:00 +0000",
+			"1601-01-01T00:00:00Z", "1753-01-01", "Sat, 30 Dec 1899 00:00:00 EST", "Mon, 01 Jan 1900 00:00:00 +0100",
+			"1904-01-01T00:00:00Z", "1901-12-13T20:45:52Z",
+		},
+		"1969-07-20T20:17:00Z": {"Sun, 20 Jul 1969 20:17:00 GMT"},
+		"1970-01-03T00:00:00Z": {"1970-01-03"},
 	} {
 		for _, s := range all {
 			got := ""
@@ -58,7 +65,7 @@ func TestAnyInstantInAnyLayout(t *testing.T) {
 		"2 Jan 2006 15:04:05 GMT-0700", "2006-01-02 15:04:05Z0700"}
 	sitetest.Property(t, 1000, func(t *rapid.T) {
 		zone := time.FixedZone("", 15*60*rapid.IntRange(-48, 56).Draw(t, "quarters"))
-		want := time.Unix(rapid.Int64Range(1, 4e9).Draw(t, "seconds"), 0).In(zone)
+		want := time.Unix(rapid.Int64Range(2*24*3600, 4e9).Draw(t, "seconds"), 0).In(zone)
 		s := want.Format(rapid.SampledFrom(layouts).Draw(t, "layout"))
 		if got, _ := dates.Parse(s); !got.Equal(want) {
 			t.Fatalf("%q is %v", s, got)

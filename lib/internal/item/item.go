@@ -30,8 +30,6 @@ type Origin struct {
 	Source     string `json:"source"`
 	FeedURL    string `json:"feed_url,omitzero"`
 	ObservedAt string `json:"observed_at,omitzero"`
-	// Backlog marks an earlier poll that is waiting to be published, and may be given again.
-	Backlog bool `json:"backlog,omitzero"`
 }
 
 // Content is what the feed said.

@@ -1,12 +1,12 @@
 package links
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
 
-// Parameters that only tell the site where a visitor came from. Names that
-// some sites use to choose content, such as "ref" and "source", are not here.
+// Parameters that only tell the site where a visitor came from.
 var (
 	trackingPrefixes = []string{"utm_", "mtm_", "hsa_", "__hs"}
 	trackingNames    = []string{
@@ -18,15 +18,26 @@ var (
 	}
 )
 
+// These names may choose content, unless their value only says that the click came from a feed.
+// "format", "tag" and "q" are not among them, as there "rss" is what is asked for.
+var (
+	referrerNames = []string{
+		"source", "src", "from", "ref", "referer", "referrer", "via", "origin", "partner", "medium", "campaign",
+		"emc", "mod", "cmp", "cmpid", "cid", "ncid", "ocid", "dgcid", "track",
+	}
+	fromFeed = regexp.MustCompile(`^(?:atom|feed|rss(?:feeds?)?\d*(?:[-_].*)?)$`)
+)
+
 // untrack removes tracking parameters from a query or a fragment.
 func untrack(query string) string {
 	if !strings.Contains(query, "=") {
 		return query
 	}
 	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(parameter string) bool {
-		name, _, _ := strings.Cut(parameter, "=")
-		name = strings.TrimPrefix(strings.ToLower(name), "amp;") // from links escaped twice
+		name, value, _ := strings.Cut(strings.ToLower(parameter), "=")
+		name = strings.TrimPrefix(name, "amp;") // from links escaped twice
 		return slices.Contains(trackingNames, name) ||
+			slices.Contains(referrerNames, name) && fromFeed.MatchString(value) ||
 			slices.ContainsFunc(trackingPrefixes, func(p string) bool { return strings.HasPrefix(name, p) })
 	}), "&")
 }

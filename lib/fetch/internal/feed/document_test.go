@@ -61,6 +61,27 @@ func TestOlder(t *testing.T) {
 	}
 }
 
+func TestArchived(t *testing.T) {
+	const archive, next = `<link rel="prev-archive" href="/old"/>`, `<link rel="next" href="/2"/>`
+	for links, want := range map[string]bool{archive: true, next: false, archive + next: false, "": false} {
+		if got := mustParse(t, atomFeed(links)).Archived; got != want {
+			t.Errorf("%s: %v", links, got)
+		}
+	}
+}
+
+func TestFeedTitle(t *testing.T) {
+	for _, document := range []string{
+		channel("<image><title>no</title></image><itunes:title>no</itunes:title><title>A &amp; B</title>"),
+		atomFeed(`<entry><title>no</title></entry><title type="html">&lt;b>A&lt;/b> &amp;amp; B</title>`),
+		jsonWith(`"title":" A & B","items":[]`),
+	} {
+		if got := mustParse(t, document).Title; got != "A & B" {
+			t.Errorf("%s: %q", document, got)
+		}
+	}
+}
+
 func TestWordPress(t *testing.T) {
 	for document, want := range map[string]bool{
 		channel(`<generator>https://wordpress.org/?v=6.9</generator>`):               true,
@@ -81,10 +102,10 @@ func TestCategoriesAndAuthors(t *testing.T) {
 		{channel(`<item><category>A &amp;amp; B</category><category><![CDATA[ C ]]></category><category>C</category>
 			<category/><d:subject>D</d:subject><x:category>no</x:category><a:category term="E"/>
 			<author>jo@example.org (Jo Reed)</author><d:creator>Al</d:creator><d:creator>Jo Reed</d:creator></item>`),
-			`["A & B" "C" "E" "D"] ["Jo Reed" "Al"]`},
+			`["A & B" "C" "D" "E"] ["Jo Reed" "Al"]`},
 		{channel(`<itunes:author>no</itunes:author><item><itunes:author>Al &lt;al@example.org&gt;</itunes:author>
 			<itunes:keywords>a, b,,a</itunes:keywords><itunes:category text="Arts"/></item><item><title>t</title></item>`),
-			`["Arts" "a" "b"] ["Al"] [] []`},
+			`["a" "b" "Arts"] ["Al"] [] []`},
 		{channel(`<item><a:author><a:name>Al</a:name><a:uri>/al</a:uri></a:author><source>Wire</source>
 			<d:creator><a href="/jo">Jo</a></d:creator></item>`), `[] ["Al" "Jo"]`},
 		{`<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://purl.org/rss/1.0/"` + namespaces +

@@ -10,8 +10,7 @@ import (
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 )
 
-// maxNamespaces is how many one element may declare. gofeed copies them all for
-// every element below it.
+// maxNamespaces is how many one element may declare. They are searched for each element below it.
 const maxNamespaces = 64
 
 // element is a start tag with the attributes that matter.
@@ -21,14 +20,17 @@ type element struct {
 	// These are in lower case.
 	rel, mediaType, mode, isPermaLink string
 
-	namespaces []namespace
+	xmlns      string      // the default namespace, if it declares one
+	namespaces []namespace // the others that it declares
+	parent     *element
 	base       *url.URL // from xml:base alone; it may be relative
 }
 
-type namespace struct{ attribute, uri string }
+type namespace struct{ prefix, uri string }
 
-func (s *scanner) nextElement(base *url.URL) element {
-	e := element{base: base}
+// nextElement reads the next token within a parent, which may be nil.
+func (s *scanner) nextElement(parent *element, base *url.URL) element {
+	e := element{parent: parent, base: base}
 	xmlBase := ""
 	e.token = s.next(func(name, raw []byte) {
 		switch key := lower(name); key {
@@ -52,9 +54,11 @@ func (s *scanner) nextElement(base *url.URL) element {
 			e.mode = strings.ToLower(attributeValue(raw))
 		case "ispermalink":
 			e.isPermaLink = strings.ToLower(attributeValue(raw))
+		case "xmlns":
+			e.xmlns = namespaceValue(raw)
 		default:
-			if strings.HasPrefix(key, "xmlns") && len(e.namespaces) <= maxNamespaces {
-				e.namespaces = append(e.namespaces, namespace{string(name), attributeValue(raw)})
+			if strings.HasPrefix(key, "xmlns:") && len(e.namespaces) <= maxNamespaces {
+				e.namespaces = append(e.namespaces, namespace{string(name[len("xmlns:"):]), namespaceValue(raw)})
 			}
 		}
 	})
@@ -91,14 +95,22 @@ func size(u *url.URL) int {
 		len(u.RawQuery) + len(u.Fragment)
 }
 
-// defaultNamespace returns what the element's own xmlns attribute says.
-func (e *element) defaultNamespace() string {
-	for _, ns := range e.namespaces {
-		if ns.attribute == "xmlns" {
-			return ns.uri
+// namespaceOf returns what a prefix stands for within the element, or "".
+func (e *element) namespaceOf(prefix string) string {
+	for ; e != nil; e = e.parent {
+		for _, ns := range e.namespaces {
+			if ns.prefix == prefix {
+				return ns.uri
+			}
 		}
 	}
 	return ""
+}
+
+// namespaceValue cuts a namespace where it is longer than any that gofeed knows.
+func namespaceValue(raw []byte) string {
+	uri := attributeValue(raw)
+	return strings.Clone(uri[:min(len(uri), 200)])
 }
 
 // attributeValue cuts a value where it is too long for a link, however it is escaped.

@@ -31,7 +31,11 @@ const (
 // ErrHTML is the error for a web page that was served in place of a feed.
 var ErrHTML = errors.New("found an HTML page in place of a feed")
 
-var errTooMany = fmt.Errorf("the feed has more items than the limit of %d", MaxItems)
+var (
+	errTooMany = fmt.Errorf("the feed has more items than the limit of %d", MaxItems)
+	errGzip    = errors.New("the document is still compressed with gzip; unpack it if it is a file, " +
+		"or else its server must compress it only once and say so in Content-Encoding")
+)
 
 // Document is one page of a feed.
 type Document struct {
@@ -59,11 +63,14 @@ func Parse(data []byte, contentType, charset string, location *url.URL) (d Docum
 	if charset == "" && isJSON(data) { // which is UTF-8, whatever the header says
 		return parseJSON(trimStart(data), location)
 	}
+	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
+		return Document{}, errGzip
+	}
 	size := len(data)
 	text, err := decode(data, contentType, charset)
 	switch {
 	case err != nil:
-		return Document{}, err
+		return Document{}, fmt.Errorf("%w%s", err, charsetHint)
 	case len(trimStart(text)) == 0:
 		return Document{}, errors.New("the document is empty")
 	case isJSON(text):

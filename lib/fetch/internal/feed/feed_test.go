@@ -50,6 +50,11 @@ func TestQuirks(t *testing.T) {
 		{"instructions", rss(`<title>a<?php $a->b ?></title><description>b<?xml:namespace prefix = o />c</description>`),
 			"||a|bc|"},
 		{"bare less-than", rss("<title>a < b <3</title><guid>g</guid>"), "g||a < b <3||"},
+		{"upper-case tags", rss("<description>One&lt;P&gt;Two &lt;P ALIGN=left&gt;Three</description>"), "|||One Two Three|"},
+		{"type parameters", rss("<description>A Pin&lt;P&gt; or a &lt;U&gt;</description>"), "|||A Pin<P> or a <U>|"},
+		{"zero date", rss("<title>t</title><pubDate>Mon, 01 Jan 1900 00:00:00 EST</pubDate>"), "||t||"},
+		{"media texts", rss("<m:content url='/a'><m:description>no</m:description><m:title>t</m:title></m:content>" +
+			"<m:description>d</m:description>"), "|https://feeds.example/a|t|d|"},
 		{"plain description", rss("<description>List&lt;String&gt; if a&lt;b</description>"), "|||List<String> if a<b|"},
 		{"unescaped HTML", rss("<description><p>a<br>Vec&lt;T&gt;<p>b</description>"), "|||a Vec<T> b|"},
 		{"text around CDATA", rss("<title>a &amp; <![CDATA[b]]> c</title>"), "||a & b c||"},
@@ -104,15 +109,18 @@ func TestRefusals(t *testing.T) {
 	const next = "</item><item>"
 	longBase, longName := "https://example.org/"+strings.Repeat("a", 20_000)+"/", strings.Repeat("n", 490)
 	longAuthors := "<author><name>" + longName + "a</name></author><author><name>" + longName + "b</name></author>"
+	var prefixes strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&prefixes, "<p%d:title/>", i)
+	}
 	for _, c := range [][3]string{
-		{"contradict", rss("<title>caf\xe9</title>"), ""},
-		{"contradict", rss("<title>café</title>"), "text/xml; charset=ISO-8859-1"},
-		{"contradict", rss("<title>\x82</title>"), "text/xml; charset=shift_jis"},
-		{"contradict", `<?xml version="1.0" encoding="utf-16"?>` + rss("<title>ab</title>"), ""},
-		{"unknown charset", rss(""), "text/xml; charset=klingon"},
+		{"gzip", "\x1f\x8b\x08\x00", "text/xml; charset=utf-8"},
 		{"no end tag", rss("<title>a" + next + "<title>b</title>")},
 		{"end tag is missing", rss("<title>a</title><item><title>b</title>")},
 		{"two titles", rss("<title>a</title><guid>1</guid><title>b</title><guid>2</guid>")},
+		{"two titles", rss("<guid>1</guid><title>a</title><guid>2</guid><title>b</title>")},
+		{"wrong place", `<rss><x:channel><item><title>a</title></item></x:channel></rss>`},
+		{"expands", rss(prefixes.String())},
 		{"belongs", rss("<title>a</title></channel>" + next)},
 		{"no item belongs", "<rss><channel><image><item><title>a</title></item></image></channel></rss>"},
 		{"follows the end", rss("<title>a</title>") + "<item><title>b</title></item>"},

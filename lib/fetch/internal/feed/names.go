@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tdewolff/parse/v2/xml"
-
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 )
@@ -24,82 +22,37 @@ func (n *names) add(text string) {
 	}
 }
 
-// merged returns the names in several values.
-func merged(values ...value) names {
-	var all names
-	for _, v := range values {
-		if all == nil {
-			all = v.names
-			continue
-		}
-		for _, name := range v.names {
-			all.add(name)
-		}
-	}
-	return all
-}
-
-// holdsNames reports the elements for authors and categories. An Atom source may hold authors.
-func holdsNames(local string) bool {
-	return slices.Contains([]string{"author", "creator", "source", "category", "subject", "keywords"}, local)
-}
-
-// readNames adds the authors or categories in an element to a list.
-func (r *reader) readNames(e *element, depth int, list *names) {
-	if e.local == "source" || e.local == "author" && r.isAtom {
-		r.readPeople(e, depth, list)
-		return
-	}
-	v := r.readValue(e, depth)
+// addCategories adds those in an element.
+func (n *names) addCategories(e *element, v value) {
 	switch {
 	case e.term != "":
-		list.add(plaintext.Unescape(e.term))
+		n.add(plaintext.Unescape(e.term))
 	case e.local == "keywords":
 		for word := range strings.SplitSeq(v.title(), ",") {
-			list.add(word)
+			n.add(word)
 		}
-	case e.local == "author" || e.local == "creator":
-		// An Atom author within RSS has a name among other parts.
-		if _, rest, found := strings.Cut(v.text, "name>"); found && v.nested {
-			v.text, _, _ = strings.Cut(rest, "</")
-		}
-		list.add(withoutAddress(v.title()))
 	default:
-		list.add(v.title())
+		n.add(v.title())
 	}
 }
 
-// readPeople reads an Atom author, or those in a source. One without a name goes by its address.
-func (r *reader) readPeople(e *element, depth int, list *names) {
-	var name, email, bare []byte
-	var into *[]byte
-	inAuthor := e.local == "author"
-	if inAuthor {
-		into = &bare
+// author returns the name in an element for an author. One without a name goes by its address.
+func author(v value) string {
+	if name := innerName(v); name != "" {
+		return name
 	}
-	finish := func() {
-		list.add(plaintext.Unescape(cmp.Or(strings.TrimSpace(string(name)), string(email), string(bare))))
-		name, email, bare = nil, nil, nil
-	}
-	r.inside(e.token, depth, func(t token, _ int) {
-		starts := t.kind == xml.StartTagToken && !t.empty
-		switch {
-		case t.kind == xml.TextToken || t.kind == xml.CDATAToken:
-			if into != nil && len(*into) < maxTitle {
-				*into = append(*into, t.name[:min(len(t.name), maxTitle)]...)
-			}
-		case t.local == "author":
-			finish()
-			inAuthor, into = starts, nil
-		case starts && inAuthor && t.local == "name":
-			into = &name
-		case starts && inAuthor && t.local == "email":
-			into = &email
-		default:
-			into = nil
+	return withoutAddress(v.title())
+}
+
+// innerName returns the text of the first <name> within a value, where Atom has an author's.
+func innerName(v value) string {
+	for t := range tags(v.text) {
+		if v.nested && !t.closing && strings.HasSuffix(t.name, "name") {
+			name, _, _ := strings.Cut(v.text[t.end:], "</")
+			return plaintext.Unescape(name)
 		}
-	})
-	finish()
+	}
+	return ""
 }
 
 // withoutAddress returns the name in "jo@example.org (Jo)" or "Jo <jo@example.org>", or else all of author.

@@ -42,6 +42,38 @@ func TestLinks(t *testing.T) {
 	}
 }
 
+func TestLinksOfALocalFile(t *testing.T) {
+	const self, entry = `<link rel="self" href="https://a.example/blog/feed"/>`, `<entry><link href="1"/></entry>`
+	for _, c := range [][2]string{
+		{atomFeed(self + `<link href="/"/>` + entry), "https://a.example/blog/1"},
+		{atomFeed(entry + self), "https://a.example/blog/1"},
+		{atomFeed(self + `<link href="https://b.example/"/>` + entry), "https://b.example/1"},
+		{atomFeed(`<link rel="self" href="/feed"/>` + entry), ""},
+		{channel(`<link>/</link><a:link rel="self" href="https://a.example/feed"/><item><link>/1</link></item>`),
+			"https://a.example/1"},
+		{jsonWith(`"home_page_url":"/","feed_url":"https://a.example/feed","items":[{"url":"1"}]`), "https://a.example/1"},
+	} {
+		if items, err := parse([]byte(c[0]), "", nil); err != nil || items[0].Link != c[1] {
+			t.Errorf("%s: %+v, %v; want %q", c[0], items, err, c[1])
+		}
+	}
+}
+
+func TestEnclosureAndComments(t *testing.T) {
+	const both = "https://feeds.example/1.mp3 https://feeds.example/talk"
+	for document, want := range map[string]string{
+		channel(`<item><x:comments>3</x:comments><comments>/talk</comments><enclosure url="/1.mp3"/></item>`): both,
+		atom(`<link rel="replies" type="application/atom+xml" href="/feed"/><link rel="enclosure" href="/1.mp3"/>` +
+			`<link rel="replies" type="text/html" href="/talk"/>`): both,
+		jsonFeed(`{"url":"/1","attachments":[{"url":"/1.mp3"},{"url":"/2.mp3"}]}`): "https://feeds.example/1.mp3 ",
+		rss(`<m:content url="/1.jpg"/><comments>javascript:x</comments>`):          " ",
+	} {
+		if c := mustParse(t, document).Items[0]; c.Enclosure+" "+c.Comments != want {
+			t.Errorf("%s: %+v", document, c)
+		}
+	}
+}
+
 func TestEscapedTooOften(t *testing.T) {
 	once := html.EscapeString
 	description := func(s string) string { return rss("<title>t</title><description>" + cdata(s) + "</description>") }
@@ -56,7 +88,10 @@ func TestEscapedTooOften(t *testing.T) {
 		{summary("<em>One</em> and <em>two</em>"), "One and two"},
 		{summary(`<a href="https://example.org/"><img src="x"/></a> One.`), "One."},
 		{jsonFeed(`{"id":1,"summary":"<p>One.</p>"}`), "One."},
+		{description(once("<div><p>One.</p></div>") + ` by <a href="/jo">Jo</a>`), "One. by Jo"},
+		{description(once("<!-- on --><p>One.</p><!-- off -->") + `<br><A HREF="/1">More</A>`), "One. More"},
 
+		{description(once("<p> starts a paragraph, and <br> a line") + `; see <a href="/1">this</a>`)},
 		{description(once("Wrap it in <b> and </b>."))},
 		{description(once("Write `<a href=x>y</a>` or Vec<T>."))},
 		{description(once(`Add <script src="x"></script> to it.`))},

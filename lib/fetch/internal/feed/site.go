@@ -29,14 +29,12 @@ type site struct {
 }
 
 // newSite takes the addresses of the feed's home page and of the feed itself.
-func newSite(location *url.URL, b *budget, home value, selves ...value) *site {
+func newSite(location *url.URL, b *budget, home, self value) *site {
 	s := &site{location: location, budget: b}
 	if location != nil {
 		s.addHost(location.Scheme + "://" + location.Host)
 	}
-	for _, self := range selves {
-		s.addHost(address(self))
-	}
+	s.addHost(address(self))
 	// A feed that leaves the scheme off its items' links leaves it off its own too.
 	if name, _, _ := strings.Cut(home.text, "/"); isDomain(name) {
 		s.addHost("https://" + name)
@@ -44,6 +42,10 @@ func newSite(location *url.URL, b *budget, home value, selves ...value) *site {
 	if link := s.resolve(home); link != "" {
 		s.home, _ = url.Parse(link)
 		s.addHost(link)
+	}
+	if location == nil { // a local file says where it is from
+		own, _ := links.ParseWeb(address(self))
+		s.base = cmp.Or(s.home, own)
 	}
 	return s
 }
@@ -68,7 +70,7 @@ func (s *site) setLinks(c *item.Content, l itemLinks) {
 	c.Enclosure, c.Comments = s.resolve(l.enclosures...), s.resolve(l.comments...)
 	c.Link = s.resolve(l.pages...)
 	if c.Link == "" {
-		c.Link = cmp.Or(links.Clean(l.permalink), c.Enclosure, s.resolve(l.media...), s.ownPage(l.id))
+		c.Link = cmp.Or(links.Clean(l.permalink), c.Enclosure, s.ownPage(l.id), s.resolve(l.media...))
 	}
 }
 
@@ -130,11 +132,8 @@ func (s *site) withScheme(ref string, base *url.URL) string {
 
 // address returns a reference as an http(s) address to ask for, with nothing taken out, or else "".
 func address(v value) string {
-	if v.text == "" || len(v.text) > links.MaxLength {
-		return ""
-	}
 	u, err := url.Parse(stripControls(v.text))
-	if err != nil {
+	if err != nil || v.text == "" || len(v.text) > links.MaxLength {
 		return ""
 	}
 	if v.base != nil {

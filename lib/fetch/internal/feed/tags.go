@@ -12,6 +12,7 @@ type tag struct {
 	start, end       int
 	name, attributes string
 	closing          bool
+	endsName         bool // it is joined to a word before it, and to none after it, as in "Pin<P> is"
 }
 
 // tags gives all that has the form <name>, <name/>, <name attributes> or </name>.
@@ -25,6 +26,7 @@ func tags(text string) iter.Seq[tag] {
 			at := strings.LastIndexByte(before, '<')
 			t := tag{start: end + at, end: end + len(before) + 1}
 			end = t.end
+			t.endsName = at > 0 && isNamePart(before[at-1]) && (end == len(text) || !isLetter(text[end]))
 			if at >= 0 && t.read(before[at+1:]) && !yield(t) {
 				return
 			}
@@ -35,19 +37,21 @@ func tags(text string) iter.Seq[tag] {
 // read takes apart what lies between angle brackets, and reports whether it is a tag.
 func (t *tag) read(inner string) bool {
 	inner, t.closing = strings.CutPrefix(inner, "/")
-	t.attributes = strings.TrimLeftFunc(inner, func(r rune) bool {
-		return r < 0x80 && isLetter(byte(r)) || r >= '0' && r <= ':' || r == '-'
-	})
+	t.attributes = strings.TrimLeftFunc(inner, func(r rune) bool { return r < 0x80 && isNamePart(byte(r)) })
 	t.name = inner[:len(inner)-len(t.attributes)]
 	return t.name != "" && isLetter(t.name[0]) && (t.attributes == "" || t.attributes == "/" || t.attributes[0] <= ' ')
 }
 
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
 
-// isElement takes a lone capital for a type parameter, not for <B> or <U>.
+func isNamePart(c byte) bool { return isLetter(c) || c >= '0' && c <= ':' || c == '-' }
+
+// isElement takes a lone capital for a type parameter, unless it has a setting, or is a <P>, which needs no end tag.
 func (t tag) isElement() bool {
 	name := strings.ToLower(t.name)
-	return (len(name) > 1 || name == t.name) && atom.Lookup([]byte(name)) != 0 && !notElements[name]
+	isCapital := len(name) == 1 && name != t.name
+	isParameter := isCapital && !strings.Contains(t.attributes, "=") && (name != "p" || t.endsName)
+	return !isParameter && atom.Lookup([]byte(name)) != 0 && !notElements[name]
 }
 
 // notElements are words that package atom knows as attributes, or that are far

@@ -94,10 +94,7 @@ func (v value) repairedHTML(content string) string {
 	escapedTwice := false
 	switch {
 	case v.isHTML() && strings.Contains(fragment, "<"):
-		if startsText(lead) {
-			shown := plaintext.FromHTML(rest, plaintext.Whole)
-			escapedTwice = strings.HasSuffix(shown, ">") && classify(shown) == surelyMarkup
-		}
+		escapedTwice = startsText(lead) && showsMarkup(rest)
 	case v.format == presumedPlain:
 		escapedTwice = classify(plaintext.Unescape(lead+rest)) == surelyMarkup
 	default:
@@ -115,6 +112,18 @@ func startsText(lead string) bool {
 	inTag := strings.LastIndexByte(lead, '<') > strings.LastIndexByte(lead, '>')
 	inCode := strings.Contains(lead, "<pre") || strings.Contains(lead, "<code")
 	return !inTag && !inCode && plaintext.FromHTML(lead, 1) == ""
+}
+
+// showsMarkup reports HTML whose text is itself HTML, to its end or up to a footer with a real link.
+func showsMarkup(fragment string) bool {
+	shown := plaintext.FromHTML(fragment, plaintext.Whole)
+	if strings.Contains(strings.ToLower(fragment), "<a ") {
+		shown = shown[:strings.LastIndexByte(shown, '>')+1]
+	}
+	if strings.HasPrefix(shown, "<!--") {
+		_, shown, _ = strings.Cut(shown, "-->")
+	}
+	return strings.HasSuffix(shown, ">") && classify(strings.TrimSpace(shown)) == surelyMarkup
 }
 
 // What text with angle brackets may be.
@@ -162,7 +171,7 @@ func classify(text string) int {
 
 // startsFragment reports a tag with which HTML often starts, and a sentence seldom.
 func (t tag) startsFragment() bool {
-	isBlock := slices.Contains([]string{"p", "div", "figure", "h1", "h2", "h3"}, t.name)
+	isBlock := slices.Contains([]string{"p", "div", "figure", "h1", "h2", "h3"}, strings.ToLower(t.name))
 	return t.start == 0 && !t.closing && (isBlock || t.isElement() && strings.Contains(t.attributes, "//"))
 }
 

@@ -30,20 +30,9 @@ const (
 // value is the exact content of an element or attribute.
 type value struct {
 	text   string
-	names  names // in place of text, for authors and categories
 	base   *url.URL
 	format format
 	nested bool // it held tags that were not escaped
-}
-
-// first returns the first value that has any text, or else an empty one.
-func first(candidates ...value) value {
-	for _, v := range candidates {
-		if v.text != "" {
-			return v
-		}
-	}
-	return value{}
 }
 
 func (s *scanner) readValue(e *element, depth int) value {

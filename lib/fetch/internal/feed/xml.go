@@ -17,11 +17,9 @@ import (
 // reader walks an XML feed once, checks its structure, and collects its items.
 type reader struct {
 	*scanner
-	outline // of the item being read
-	// meanings has what gofeed made of each outline in the current container.
-	meanings map[string]*meaning
-	// before and after are the tags of the containers around an item.
-	before, after string
+	// kinds has what gofeed made of each kind of element.
+	kinds map[kind]string
+	entry entry // of the item being read
 
 	// inPlace keeps the items' texts within the document.
 	inPlace bool
@@ -30,7 +28,7 @@ type reader struct {
 	isAtom   bool
 	channels int
 	// misplaced is the first element that is named and filled like an item, but is none.
-	misplaced []byte
+	misplaced string
 
 	items             []item.Content
 	links             []itemLinks // of each item
@@ -42,8 +40,8 @@ type reader struct {
 }
 
 func parseXML(data []byte, location *url.URL, inPlace bool) (Document, error) {
-	r := &reader{scanner: newScanner(data), inPlace: inPlace, meanings: map[string]*meaning{}}
-	r.kinds = map[string]kind{}
+	r := &reader{scanner: newScanner(data), inPlace: inPlace, kinds: map[kind]string{}}
+	r.entry.fields = map[string][]value{}
 	root, err := r.findRoot(location)
 	if err != nil {
 		return Document{}, err
@@ -58,7 +56,7 @@ func parseXML(data []byte, location *url.URL, inPlace bool) (Document, error) {
 	switch {
 	case r.err != nil:
 		return Document{}, r.err
-	case len(r.items) == 0 && r.misplaced != nil:
+	case len(r.items) == 0 && r.misplaced != "":
 		return Document{}, fmt.Errorf("malformed feed: <%.40s> is in the wrong place or namespace", r.misplaced)
 	case len(r.items) == 0 && !r.isAtom && r.channels == 0:
 		return Document{}, fmt.Errorf("not a feed: <%.40s> has no channel", root.name)
@@ -68,10 +66,11 @@ func parseXML(data []byte, location *url.URL, inPlace bool) (Document, error) {
 
 // finish gives the items what the feed says of them all, which it may say last.
 func (r *reader) finish(location *url.URL) (Document, error) {
-	s := newSite(location, r.budget, r.home, r.self, r.id)
+	s := newSite(location, r.budget, r.home, r.self)
+	s.addHost(address(r.id))
 	// RSS has no rule for relative links, and feeds are often served from another host than their site.
-	if !r.isAtom || location == nil {
-		s.base = s.home
+	if !r.isAtom {
+		s.base = cmp.Or(s.home, s.base)
 	}
 	for i := range r.items {
 		c := &r.items[i]
@@ -98,7 +97,7 @@ func (r *reader) findRoot(location *url.URL) (element, error) {
 	sawHTML := false
 	declared := entities{}
 	for {
-		e := r.nextElement(location)
+		e := r.nextElement(nil, location)
 		switch {
 		case e.kind == xml.ErrorToken && sawHTML:
 			return e, ErrHTML
@@ -123,7 +122,7 @@ func (r *reader) findRoot(location *url.URL) (element, error) {
 func (s *scanner) children(parent *element, visit func(*element)) {
 	var e element
 	for !parent.empty && s.err == nil {
-		e = s.nextElement(parent.base)
+		e = s.nextElement(parent, parent.base)
 		switch e.kind {
 		case xml.StartTagToken:
 			visit(&e)
@@ -138,23 +137,18 @@ func (s *scanner) children(parent *element, visit func(*element)) {
 	}
 }
 
-// isNative reports whether an element has the root's prefix or none, and so belongs to no extension.
+// isNative reports whether an element is written as the root is, and so belongs to no extension.
 func (r *reader) isNative(e *element) bool {
-	return (len(e.prefix()) == 0 || bytes.Equal(e.prefix(), r.root.prefix())) && r.ownNamespace(e) == ""
+	if prefix := e.prefix(); len(prefix) > 0 {
+		return bytes.Equal(prefix, r.root.prefix())
+	}
+	return e.xmlns == "" || e.xmlns == r.root.xmlns
 }
 
 // container reads the root or a channel.
 func (r *reader) container(parent *element, depth int) {
 	parent.name = bytes.Clone(parent.name) // it outlives what keep writes over
-	before, after := r.before, r.after
-	r.reset()
-	r.open(parent, "")
-	r.before, r.after = before+string(r.xml)+">", "</"+string(parent.name)+">"+after
-	r.spend(len(before))
-	clear(r.meanings)
 	r.children(parent, func(e *element) { r.feedChild(e, depth+1) })
-	r.before, r.after = before, after
-	clear(r.meanings)
 }
 
 func (r *reader) feedChild(e *element, depth int) {
@@ -162,7 +156,7 @@ func (r *reader) feedChild(e *element, depth int) {
 	case e.local == "item" || e.local == "entry":
 		r.item(e, depth)
 	case e.local == "channel" && depth == 2 && !r.isAtom:
-		if len(e.prefix()) == 0 && r.ownNamespace(e) == "" && r.channels > 0 && len(r.items) > 0 {
+		if r.isNative(e) && r.channels > 0 && len(r.items) > 0 {
 			r.fail("a second <%.40s>", e.name)
 		}
 		r.channels++
@@ -177,14 +171,14 @@ func (r *reader) feedChild(e *element, depth int) {
 	case e.local == "id" && r.isAtom && r.isNative(e):
 		r.id = value{text: r.readValue(e, depth).text}
 	case e.local == "author" && r.isAtom && r.isNative(e):
-		r.readNames(e, depth, &r.authors)
+		r.authors.add(author(r.readValue(e, depth)))
 	default:
 		switch held := r.skip(e.token, depth); {
 		case !held.hasItem:
 		case r.isNative(e):
 			r.fail("an item inside <%.40s>, where no item belongs", e.name)
-		case r.misplaced == nil:
-			r.misplaced = []byte("item")
+		default:
+			r.misplaced = cmp.Or(r.misplaced, "item")
 		}
 	}
 }
@@ -193,37 +187,52 @@ func (r *reader) feedLink(e *element, depth int) {
 	v := r.readValue(e, depth)
 	v.text = cmp.Or(v.text, e.href)
 	switch {
+	case v.text == "":
 	case e.rel == "alternate" && (r.isAtom || len(e.prefix()) == 0):
-		r.home = first(r.home, v)
+		r.home = cmp.Or(r.home, v)
 	case e.rel == "self":
-		r.self = first(r.self, v)
+		r.self = cmp.Or(r.self, v)
 	case strings.Contains(e.mediaType, "html"): // a page of the site, not of the feed
 	case e.rel == "next":
-		r.nextPage = first(v, r.nextPage)
+		r.nextPage = v
 	case e.rel == "prev-archive":
-		r.archive = first(r.archive, v)
+		r.archive = cmp.Or(r.archive, v)
 	}
 }
 
 // item reads an element that is named like an item.
 func (r *reader) item(e *element, depth int) {
-	r.reset()
-	r.outlineItem(e, depth)
-	m := r.meaning()
+	clear(r.entry.fields)
+	r.entry = entry{fields: r.entry.fields}
+	r.children(e, func(child *element) { r.readField(child, depth+1) })
 	switch {
-	case m != nil && len(r.items) == MaxItems:
+	case !r.belongs(e) && len(r.entry.fields) == 0: // it holds nothing that could be lost
+	case !r.belongs(e) && r.isNative(e):
+		r.fail("<%.40s> is in the wrong place or namespace", e.name)
+	case !r.belongs(e):
+		r.misplaced = cmp.Or(r.misplaced, string(e.name))
+	case r.entry.isTwo():
+		r.fail("one item has two titles and two ids; tags are missing between items")
+	case len(r.items) == MaxItems:
 		r.err = errTooMany
-	case m != nil:
-		c, links := r.content(m)
+	default:
+		c := r.entry.content()
 		r.err = cmp.Or(r.err, r.budget.spendOn(&c))
 		if r.inPlace {
 			c.Title, c.SummaryHTML, c.ContentHTML = r.keep(c.Title), r.keep(c.SummaryHTML), r.keep(c.ContentHTML)
 		}
-		r.items, r.links = append(r.items, c), append(r.links, links)
-	case len(r.values) == 1: // it holds nothing that could be lost
-	case r.isNative(e):
-		r.fail("<%.40s> is in the wrong place or namespace", e.name)
-	case r.misplaced == nil:
-		r.misplaced = bytes.Clone(e.name)
+		r.items, r.links = append(r.items, c), append(r.links, r.entry.links())
 	}
+}
+
+// belongs reports whether an <item> or <entry> is one of this feed's, and not of an extension or another dialect.
+func (r *reader) belongs(e *element) bool {
+	inForeignChannel := len(e.parent.prefix()) > 0 && r.isExtension(e.parent)
+	if inForeignChannel || r.isAtom != (e.local == "entry") {
+		return false
+	}
+	// Feeds misspell their own namespace, and gofeed would then see no items.
+	xmlns := strings.ToLower(e.xmlns)
+	isOwn := len(e.prefix()) == 0 && (strings.Contains(xmlns, "rss") || strings.Contains(xmlns, "atom"))
+	return isOwn || !r.isExtension(e)
 }

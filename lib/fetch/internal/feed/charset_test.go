@@ -1,0 +1,114 @@
+package feed_test
+
+import (
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/rsas-feed/rsas/lib/fetch/internal/feed"
+	"github.com/rsas-feed/rsas/lib/sitetest"
+)
+
+func encoded(t *testing.T, charset, text string) string {
+	t.Helper()
+	to, err := htmlindex.Get(charset)
+	sitetest.Check(t, err)
+	text, err = to.NewEncoder().String(text)
+	sitetest.Check(t, err)
+	return text
+}
+
+// charsetCase is a feed with one item, and what is said of its charset.
+type charsetCase struct {
+	declared, header, stated string
+	about, title, text       string // the bytes of the channel's description, and of the item's title and description
+}
+
+func (c charsetCase) parse() (feed.Document, error) {
+	document := channel("<description>" + c.about + "</description>" +
+		"<item><title>" + c.title + "</title><description>" + c.text + "</description></item>")
+	if c.declared != "" {
+		document = `<?xml version="1.0" encoding="` + c.declared + `"?>` + document
+	}
+	contentType := "text/xml"
+	if c.header != "" {
+		contentType += "; charset=" + c.header
+	}
+	return feed.Parse([]byte(document), contentType, c.stated, location)
+}
+
+func TestGarbledTextIsRefused(t *testing.T) {
+	ferry := encoded(t, "windows-1251", "Паром")
+	for _, c := range []charsetCase{
+		{title: "caf\xe9"},
+		{stated: "utf-8", title: "caf\xe9"},
+		{header: "klingon"},
+		{header: "ISO-8859-1", title: "café"},
+		{header: "shift_jis", title: "\x82"},
+		{declared: "utf-16", title: "ab"},
+		{stated: "windows-1252", title: "café"},
+
+		// UTF-8 beside bytes of the legacy charset.
+		{declared: "iso-8859-1", about: "\xf8en", title: "à"},
+		{declared: "iso-8859-1", title: "Brøndby", text: "\xf8en"},
+		{declared: "iso-8859-1", title: "Ørsted \xf8"},
+		{declared: "iso-8859-1", title: "IT’S", text: "\xa9"},
+		{declared: "iso-8859-1", title: "🎉", text: "\xa9"},
+		{declared: "iso-8859-2", title: "Wrocław", text: "\xb3"},
+		{declared: "windows-1251", title: "Паром снова ходит", text: ferry},
+		{declared: "gbk", title: "渡轮今天早上八点恢复了运行", text: encoded(t, "gbk", "渡轮")},
+
+		// Two legacy charsets.
+		{header: "ISO-8859-1", declared: "windows-1251", title: ferry},
+		{header: "windows-1251", declared: "koi8-r", title: ferry},
+		{header: "ISO-8859-1", declared: "iso-2022-jp", title: encoded(t, "iso-2022-jp", "フェリー")},
+	} {
+		if d, err := c.parse(); err == nil || !strings.Contains(err.Error(), `charset = "`) {
+			t.Errorf("%q: %+v, %v", c, d.Items, err)
+		}
+	}
+}
+
+func TestCharsetsThatAreRead(t *testing.T) {
+	ferry := encoded(t, "windows-1251", "Паром")
+	for want, cases := range map[string][]charsetCase{
+		"Паром": {
+			{header: "ISO-8859-1", declared: "koi8-r", stated: "windows-1251", title: ferry},
+			{header: "windows-1251", declared: "utf-8", title: ferry},
+			{header: "cp1251", declared: "windows-1251", title: ferry},
+			{header: "utf-8", declared: "windows-1251", title: "Паром"},
+		},
+		"café": {
+			{declared: "utf-8", stated: "windows-1252", title: "caf\xe9"},
+			{header: "ISO-8859-1", stated: "utf-8", title: "café"},
+			{declared: "iso-8859-1", stated: "utf-8", about: "\xf8en", title: "café"},
+			{header: "iso-8859-1", declared: "iso-8859-15", title: "caf\xe9"},
+		},
+	} {
+		for _, c := range cases {
+			if d, err := c.parse(); err != nil || d.Items[0].Title != want {
+				t.Errorf("%q: %+v, %v", c, d.Items, err)
+			}
+		}
+	}
+	d, err := feed.Parse([]byte(jsonFeed("{\"title\":\"caf\xe9\"}")), "", "windows-1252", nil)
+	if err != nil || d.Items[0].Title != "café" {
+		t.Errorf("%+v, %v", d.Items, err)
+	}
+}
+
+// Each of these texts has bytes that are valid UTF-8 by chance.
+func TestLegacyLookAlikesAreRead(t *testing.T) {
+	for charset, text := range map[string]string{
+		"windows-1252": "«\u00a0liberté\u00a0» „Spaß“ “IRMÃ” CAFÉ\u00a0!",
+		"windows-1251": "Її Віктор. Её. В\u00a0iPhone",
+		"gbk":          "小说 学校 qq猫 联通 渡轮",
+		"shift_jis":    "ﾃｽﾄ フェリー",
+	} {
+		d, err := charsetCase{declared: charset, title: "t", text: encoded(t, charset, text)}.parse()
+		if err != nil || d.Items[0].SummaryHTML != text {
+			t.Errorf("%s: %+v, %v", charset, d.Items, err)
+		}
+	}
+}
