@@ -32,6 +32,7 @@ func TestParsingCorpus(t *testing.T) {
 	t.Parallel()
 	scoreFeeds(t, filepath.Join("testdata", "feeds"))
 	scoreFeeds(t, filepath.Join("testdata", "feeds", "summaries"))
+	scoreFeeds(t, filepath.Join("testdata", "feeds", "strays"))
 	if corpus := os.Getenv("CORPUS"); corpus != "" {
 		scoreFeeds(t, filepath.Join(corpus, "parsing", "feed-rs"))
 	}

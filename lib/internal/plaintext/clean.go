@@ -34,15 +34,21 @@ var flagTags = []string{
 
 // Clean returns the visible text of s in at most limit code points.
 func Clean(s string, limit int) string {
+	size, count := commonPrefix(s, limit)
+	if size == len(s) {
+		return s
+	}
 	w := writer{limit: limit}
-	w.write(s)
+	w.reserve(len(s))
+	w.copy(s[:size], count)
+	w.write(s[size:])
 	return w.String()
 }
 
 // writer collects visible text until it has enough.
 type writer struct {
 	limit     int
-	text      []byte
+	text      strings.Builder
 	count     int  // of characters that normalization will not merge away
 	space     bool // a space is due before the next character
 	invisible int  // joiners and selectors just written
@@ -51,18 +57,18 @@ type writer struct {
 
 func (w *writer) full() bool {
 	const mostBytes = 64 // for one character with its marks
-	return w.count > w.limit+lookAhead || len(w.text)/mostBytes > w.limit+lookAhead
+	return w.count > w.limit+lookAhead || w.text.Len()/mostBytes > w.limit+lookAhead
 }
 
+// reserve makes room for the text of some bytes of input.
+func (w *writer) reserve(size int) { w.text.Grow(min(size, (w.limit+lookAhead)*5/4, 4<<10)) }
+
 func (w *writer) write(s string) {
-	if w.text == nil && s != "" {
-		w.text = make([]byte, 0, min(len(s)/2, w.limit+lookAhead)*2+2)
-	}
 	for s != "" && !w.full() {
 		size, count := commonPrefix(s, w.limit+lookAhead+1-w.count)
 		if size > 0 {
 			w.begin()
-			w.text, w.count, w.invisible = append(w.text, s[:size]...), w.count+count, 0
+			w.copy(s[:size], count)
 		} else {
 			size = w.writeOther(s)
 		}
@@ -70,22 +76,26 @@ func (w *writer) write(s string) {
 	}
 }
 
+// copy adds some visible characters.
+func (w *writer) copy(s string, count int) {
+	w.text.WriteString(s)
+	w.count, w.invisible = w.count+count, 0
+}
+
 // commonPrefix measures the start of s that can be copied as it is: up to most
 // characters that are common, or single spaces between those.
 func commonPrefix(s string, most int) (size, count int) {
-	at, n := 0, 0
-	for at < len(s) && n < most {
-		r, width := rune(s[at]), 1
-		if r >= utf8.RuneSelf {
-			r, width = utf8.DecodeRuneInString(s[at:])
+	for size < len(s) && count < most {
+		r, width := rune(s[size]), 1
+		if r < ' ' || r >= 0x7f || r == ' ' && (size == 0 || s[size-1] == ' ') {
+			if r, width = utf8.DecodeRuneInString(s[size:]); !common(r) {
+				break
+			}
 		}
-		switch {
-		case r > ' ' && r < 0x7f || r >= 0xc0 && common(r):
-			size, count = at+width, n+1
-		case r != ' ' || at != size || at == 0:
-			return size, count
-		}
-		at, n = at+width, n+1
+		size, count = size+width, count+1
+	}
+	if size > 0 && s[size-1] == ' ' {
+		return size - 1, count - 1
 	}
 	return size, count
 }
@@ -114,9 +124,9 @@ func (w *writer) writeOther(s string) int {
 	case r == '\u200c' || r == '\u200d' || unicode.Is(unicode.Variation_Selector, r):
 		// Emoji need two in a row. Longer runs can only carry hidden data.
 		w.invisible++
-		if w.invisible <= 2 && len(w.text) > 0 {
+		if w.invisible <= 2 && w.text.Len() > 0 {
 			w.begin()
-			w.text = utf8.AppendRune(w.text, r)
+			w.text.WriteRune(r)
 		}
 	case visible(r):
 		if r == '🏴' {
@@ -126,14 +136,16 @@ func (w *writer) writeOther(s string) int {
 		if norm.NFC.PropertiesString(s).BoundaryBefore() {
 			w.count++
 		}
-		w.text, w.invisible, w.unusual = append(w.text, strings.ToValidUTF8(s[:size], "\ufffd")...), 0, true
+		w.copy(strings.ToValidUTF8(s[:size], "\ufffd"), 0)
+		w.unusual = true
 	}
 	return size
 }
 
 func (w *writer) begin() {
-	if w.space && len(w.text) > 0 {
-		w.text, w.count = append(w.text, ' '), w.count+1
+	if w.space && w.text.Len() > 0 {
+		w.text.WriteByte(' ')
+		w.count++
 	}
 	w.space = false
 }
@@ -155,7 +167,7 @@ func visible(r rune) bool {
 		!unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Noncharacter_Code_Point)
 }
 
-func (w *writer) String() string { return cut(normalized(string(w.text), w.unusual), w.limit) }
+func (w *writer) String() string { return cut(normalized(w.text.String(), w.unusual), w.limit) }
 
 func normalized(s string, unusual bool) string {
 	if !unusual {

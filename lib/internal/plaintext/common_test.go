@@ -15,7 +15,7 @@ func TestCommonCharactersNeedNoCare(t *testing.T) {
 		}
 		var w writer
 		w.writeOther(string(r))
-		if string(w.text) != string(r) || w.count != 1 || !norm.NFC.IsNormalString("a"+string(r)) {
+		if w.text.String() != string(r) || w.count != 1 || !norm.NFC.IsNormalString("a"+string(r)) {
 			t.Errorf("%U is not common", r)
 		}
 	}

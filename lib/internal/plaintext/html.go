@@ -64,6 +64,7 @@ type reader struct {
 }
 
 func (r *reader) read(fragment string) {
+	r.reserve(len(fragment))
 	if !strings.Contains(fragment, "<") && !strings.Contains(fragment, "&") {
 		r.write(fragment)
 		return
@@ -97,9 +98,9 @@ func (r *reader) tag(z *html.Tokenizer, token html.TokenType) {
 		e.name = string(name)
 	}
 	wasHidden := r.open.hidden()
-	var attrs attributes
+	var href []byte
 	if token != html.EndTagToken {
-		e.hidden, attrs = readAttributes(z, e, hasAttributes)
+		href = e.readAttributes(z, hasAttributes)
 	}
 	switch {
 	case token == html.EndTagToken:
@@ -113,46 +114,56 @@ func (r *reader) tag(z *html.Tokenizer, token html.TokenType) {
 	separates := e.role&block != 0 && !e.hidden && (!wasHidden || !r.open.hidden())
 	r.space = r.space || separates
 	if r.layout != nil {
-		r.layout.note(e.atom, token == html.StartTagToken, separates, attrs, len(r.text))
+		r.layout.note(e.atom, token == html.StartTagToken, separates, href, r.text.Len())
+		r.layout.noteCaption(r.open.top().caption, r.text.Len())
 	}
 }
 
-// attributes are those that a layout records.
-type attributes struct{ href, class []byte }
+type element struct {
+	atom atom.Atom
+	name string // if it has no atom
+	role role
+	// These hold by itself, or by an ancestor.
+	hidden, caption bool
+}
 
-func readAttributes(z *html.Tokenizer, e element, more bool) (hidden bool, attrs attributes) {
-	hidden, opened := e.role&unseen != 0, false
+// readAttributes learns from a start tag what kind of element it is, and returns its link.
+func (e *element) readAttributes(z *html.Tokenizer, more bool) (href []byte) {
+	e.hidden, e.caption = e.role&unseen != 0, e.atom == atom.Figcaption
+	opened := false
 	for more {
 		var name, value []byte
 		name, value, more = z.TagAttr()
 		switch string(name) {
 		case "hidden":
-			hidden = true
+			e.hidden = true
 		case "open":
 			opened = true
 		case "style":
-			hidden = hidden || styleHides(value)
+			e.hidden = e.hidden || styleHides(value)
 		case "href":
-			attrs.href = value
+			href = value
 		case "class":
-			attrs.class = value
+			e.caption = e.caption || isCaptionClass(value)
 		}
 	}
-	return hidden || e.atom == atom.Dialog && !opened, attrs
-}
-
-type element struct {
-	atom   atom.Atom
-	name   string // if it has no atom
-	role   role
-	hidden bool // itself, or by an ancestor
+	e.hidden = e.hidden || e.atom == atom.Dialog && !opened
+	return href
 }
 
 // elements is the stack of open elements. Where tags are misnested, it errs on
 // the side of keeping text hidden.
 type elements []element
 
-func (s elements) hidden() bool { return len(s) > 0 && s[len(s)-1].hidden }
+// top returns the innermost element, or the zero one.
+func (s elements) top() element {
+	if len(s) == 0 {
+		return element{}
+	}
+	return s[len(s)-1]
+}
+
+func (s elements) hidden() bool { return s.top().hidden }
 
 func (s elements) has(a atom.Atom) bool {
 	return slices.ContainsFunc(s, func(e element) bool { return e.atom == a })
@@ -169,7 +180,7 @@ func (s *elements) start(e element) {
 		}
 	}
 	if e.role&void == 0 && (e.hidden || e.role&formatting == 0 || s.hidden()) {
-		e.hidden = e.hidden || s.hidden()
+		e.hidden, e.caption = e.hidden || s.hidden(), e.caption || s.top().caption
 		*s = append(*s, e)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// maxSpans bounds the links and the samples of code that a layout holds.
+// maxSpans bounds the spans of each kind that a layout holds.
 const maxSpans = 1000
 
 // Layout is the visible text of HTML, and where its parts lie in that text.
@@ -18,20 +18,17 @@ type Layout struct {
 	HasTags bool
 	// Blocks has the offset of each break between paragraphs, lines or cells.
 	Blocks []int
-	// Links and Code hold some text each, and do not overlap others of their kind.
-	Links []Span
-	Code  []Span
+	// These hold some text each, and do not overlap others of their kind.
+	Links, Code, Captions []Span
 
-	link, code *Span // that is open
-	unusual    bool
+	link, code, caption *Span // that is open
+	unusual             bool
 }
 
 // Span is a range of bytes, which may start with a space.
 type Span struct {
 	Start, End int
 	Href       string
-	// SaysMore is set for a link whose class has the word that themes use for "read more" in any language.
-	SaysMore bool
 }
 
 // Read returns the layout of about the first limit code points of an HTML fragment.
@@ -39,8 +36,9 @@ func Read(fragment string, limit int) Layout {
 	var l Layout
 	r := reader{limit: limit, layout: &l}
 	r.read(fragment)
-	l.Text, l.More, l.unusual = string(r.text), r.full(), r.unusual
+	l.Text, l.More, l.unusual = r.text.String(), r.full(), r.unusual
 	l.Links, l.Code = appendSpan(l.Links, l.link, len(l.Text)), appendSpan(l.Code, l.code, len(l.Text))
+	l.noteCaption(false, len(l.Text))
 	return l
 }
 
@@ -48,7 +46,7 @@ func Read(fragment string, limit int) Layout {
 func (l *Layout) Cut(limit int) string { return cut(normalized(l.Text, l.unusual), limit) }
 
 // note records a tag that lies at an offset in the text.
-func (l *Layout) note(a atom.Atom, starts, separates bool, attrs attributes, at int) {
+func (l *Layout) note(a atom.Atom, starts, separates bool, href []byte, at int) {
 	l.HasTags = true
 	if separates && (len(l.Blocks) == 0 || l.Blocks[len(l.Blocks)-1] < at) {
 		l.Blocks = append(l.Blocks, at)
@@ -56,8 +54,8 @@ func (l *Layout) note(a atom.Atom, starts, separates bool, attrs attributes, at 
 	switch a {
 	case atom.A:
 		l.Links, l.link = appendSpan(l.Links, l.link, at), nil
-		if starts && len(attrs.href) > 0 {
-			l.link = &Span{Start: at, Href: string(attrs.href), SaysMore: bytes.Contains(attrs.class, []byte("more"))}
+		if starts && len(href) > 0 {
+			l.link = &Span{Start: at, Href: string(href)}
 		}
 	case atom.Code, atom.Pre, atom.Kbd, atom.Samp, atom.Tt:
 		l.Code, l.code = appendSpan(l.Code, l.code, at), nil
@@ -65,6 +63,26 @@ func (l *Layout) note(a atom.Atom, starts, separates bool, attrs attributes, at 
 			l.code = &Span{Start: at}
 		}
 	}
+}
+
+// noteCaption records whether the text from an offset on belongs to a picture.
+func (l *Layout) noteCaption(inCaption bool, at int) {
+	if !inCaption {
+		l.Captions, l.caption = appendSpan(l.Captions, l.caption, at), nil
+	} else if l.caption == nil {
+		l.caption = &Span{Start: at}
+	}
+}
+
+// isCaptionClass knows the names that blogs used before <figcaption>, such as "wp-caption" and "photo-credit".
+func isCaptionClass(classes []byte) bool {
+	for class := range bytes.FieldsSeq(classes) {
+		class = bytes.TrimSuffix(class, []byte("-text"))
+		if bytes.HasSuffix(class, []byte("caption")) || bytes.HasSuffix(class, []byte("credit")) {
+			return true
+		}
+	}
+	return false
 }
 
 func appendSpan(spans []Span, open *Span, end int) []Span {

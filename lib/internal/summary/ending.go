@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,22 +12,27 @@ import (
 
 // The most code points in the parts of an ending.
 const (
-	maxLead  = 30 // before its first link: "The post"
-	maxWords = 60 // in a "read more" link, or around the links of a footer, beside the title
+	maxLead  = 30  // before its first link, as "The post" is, and in each label of a run of links
+	maxWords = 60  // in a "read more" link, or around the links of a footer, beside the title
+	maxTail  = 200 // after the links of a footer
 )
 
 // maxEndings is how many endings one text may have.
 const maxEndings = 4
 
-// mayEndSoon reports whether the text that was read has a link that could start an ending.
+const (
+	separators = " ([|·•→›>–—-" // what programs put before and between links
+	stops      = ".!?…]。！？।؟"   // what ends a sentence or an excerpt
+)
+
+// mayEndSoon reports whether the text that was read has a link that could be part of an ending.
 func (it Item) mayEndSoon(l *plaintext.Layout) bool {
 	return slices.ContainsFunc(l.Links, func(s plaintext.Span) bool {
-		restOfText, _ := afterCommonStart(l.Text[s.Start:s.End], it.Title)
-		return restOfText == "" || it.isAt(s.Href)
+		return len(l.Text)-s.End <= maxLead || it.isTitle(l.Text[s.Start:s.End]) || it.isAt(s.Href)
 	})
 }
 
-// withoutEnding returns a whole text without its closing "read more" links and footers.
+// withoutEnding returns a whole text without its closing links and footers.
 func (it Item) withoutEnding(l *plaintext.Layout) string {
 	t := text{l.Text, l.Links, l.Blocks}
 	for range maxEndings {
@@ -37,7 +41,10 @@ func (it Item) withoutEnding(l *plaintext.Layout) string {
 		}
 		start, found := it.footer(t)
 		if !found {
-			start, found = it.readMore(t)
+			start, found = it.runOfLinks(t)
+		}
+		if !found {
+			start, found = it.loneLink(t)
 		}
 		if !found {
 			break
@@ -56,7 +63,7 @@ type text struct {
 
 // upTo cuts a text, and takes with the rest what only led up to it.
 func (t text) upTo(end int) text {
-	t.string = strings.TrimRight(t.string[:end], " ([|·•→›>–—-")
+	t.string = strings.TrimRight(t.string[:end], separators)
 	end = len(t.string)
 	for len(t.links) > 0 && t.links[len(t.links)-1].Start >= end {
 		t.links = t.links[:len(t.links)-1]
@@ -79,7 +86,7 @@ func (t text) blockStart(at int) int {
 // leadStart returns where the few words before an offset start their block or sentence.
 func (t text) leadStart(at int) (start int, found bool) {
 	start = t.blockStart(at)
-	if stop := strings.LastIndexAny(t.string[start:at], ".!?…]。！？।؟"); stop >= 0 {
+	if stop := strings.LastIndexAny(t.string[start:at], stops); stop >= 0 {
 		_, size := utf8.DecodeRuneInString(t.string[start+stop:])
 		start += stop + size
 	}
@@ -88,32 +95,79 @@ func (t text) leadStart(at int) (start int, found bool) {
 
 func length(s string) int { return utf8.RuneCountInString(strings.TrimSpace(s)) }
 
-// readMore finds a last link, to the item itself, that is no part of a sentence.
-func (it Item) readMore(t text) (start int, found bool) {
+func (t text) label(link plaintext.Span) string {
+	return strings.TrimSpace(t.string[link.Start:link.End])
+}
+
+// standsApart reports whether the text from an offset on does not continue a sentence.
+func (t text) standsApart(at int) bool {
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(t.string[t.blockStart(at):at]))
+	return !meaningful(last) && !strings.ContainsRune(`,:："“„«‘`, last)
+}
+
+// loneLink finds a last link that is no part of a sentence, and is all that an item has beside its title, such as
+// "Comments", or leads to the item itself, as "Read more" does.
+func (it Item) loneLink(t text) (start int, found bool) {
 	link := t.links[len(t.links)-1]
-	label, after := strings.TrimSpace(t.string[link.Start:link.End]), t.string[link.End:]
-	if strings.ContainsFunc(after, meaningful) || !it.isAt(link.Href) || it.isText(label, link.Start == 0) {
+	isAll := it.Title != "" && !strings.ContainsFunc(t.string[:link.Start], meaningful)
+	isLast := !strings.ContainsFunc(t.string[link.End:], meaningful)
+	found = isLast && t.standsApart(link.Start) && (isAll || it.isAt(link.Href))
+	return link.Start, found && !it.isText(t.label(link), link.Start == 0)
+}
+
+// runOfLinks finds closing links with no word between them, such as "Share | Comments". They must be a block of their
+// own, or have one to the item itself among them.
+func (it Item) runOfLinks(t text) (start int, found bool) {
+	first, end := len(t.links), len(t.string)
+	block := t.blockStart(end - 1)
+	for ; first > 0; first-- {
+		link := t.links[first-1]
+		if link.Start < block || strings.Trim(t.string[link.End:end], separators+")]/") != "" || !isButton(t.label(link)) {
+			break
+		}
+		end = link.Start
+	}
+	run := t.links[first:]
+	if len(run) < 2 {
 		return 0, false
 	}
-	last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(t.string[t.blockStart(link.Start):link.Start]))
-	first, _ := utf8.DecodeRuneInString(label)
-	end, _ := utf8.DecodeLastRuneInString(label)
-	hasArrow := strings.ContainsRune("…[→›>", first) || strings.ContainsRune("…→›>", end) ||
-		strings.HasPrefix(label, "...") || strings.HasSuffix(label, "...") || strings.HasSuffix(label, " »")
-	switch {
-	case last == ':' || last == '：': // "Full story: link"
-		start, found = t.leadStart(link.Start)
-		brief := len(strings.Fields(t.string[start:link.Start])) <= 3
-		return start, found && brief && (links.IsWeb(label) || !unicode.IsLower(first))
-	case !meaningful(last) && !strings.ContainsRune(`,"“„«‘`, last):
-		return link.Start, true
-	case link.SaysMore, hasArrow:
-		return link.Start, true
+	start = run[0].Start
+	if !slices.ContainsFunc(run, func(s plaintext.Span) bool { return it.isAt(s.Href) }) {
+		isIntroduced := strings.HasSuffix(t.string[:block], ":")
+		return start, t.upTo(start).string == t.upTo(block).string && !isIntroduced
 	}
-	// An excerpt may break off in mid-sentence. Then the label starts afresh, and is not the name of something.
-	spaced := t.string[link.Start] == ' '
-	afresh := unicode.IsUpper(first) || spaced && unicode.IsLetter(first) && !unicode.IsLower(first)
-	return link.Start, afresh && after == "" && !endsSentence(label) && !strings.Contains(it.Title, label)
+	if byline, found := it.byline(t, start); found {
+		return byline, true
+	}
+	return start, t.standsApart(start)
+}
+
+// isButton reports a label that a program may have written, unlike a sentence, an address, a mention or a hashtag.
+func isButton(label string) bool {
+	return length(label) <= maxLead && !links.IsWeb(label) && strings.IndexAny(label, "#@") != 0
+}
+
+// byline finds the line that leads up to a run of links at an offset, if it is a few words and links to other pages of
+// the site that the run ends with: "submitted by Jo to Ferries".
+func (it Item) byline(t text, run int) (start int, found bool) {
+	const mostWords = 3
+	start = t.blockStart(len(t.upTo(run).string) - 1)
+	site := looseAddress(t.links[len(t.links)-1].Href).host
+	words, done := "", start
+	for _, link := range t.links {
+		if link.Start < start || link.Start > run {
+			continue
+		}
+		words, done = words+" "+t.string[done:link.Start], link.End
+		// The run's first link is the author's only if it shares the line.
+		isAuthor := looseAddress(link.Href).host == site && !it.isAt(link.Href) && t.blockStart(link.Start) == start
+		if !isAuthor && link.Start < run {
+			return 0, false
+		}
+		found = found || isAuthor
+	}
+	isBrief := len(strings.Fields(words)) <= mostWords && length(words) <= maxLead
+	return start, found && isBrief && !strings.ContainsAny(words, stops)
 }
 
 func endsSentence(label string) bool {
@@ -148,51 +202,39 @@ func (it Item) holdsTitle(label string) bool {
 	return title != "" && strings.Contains(bare(label), title)
 }
 
-// footer finds a last sentence that is little more than a link to the item, by its title, and a link to its site.
+// footer finds a last sentence or paragraph that starts with little more than a link to the item, by its title, and a
+// link to its site.
 func (it Item) footer(t text) (start int, found bool) {
-	const mostLinks = 3 // some name the author too
-	from := t.blockStart(len(t.string) - 1)
-	for n := 2; n <= min(mostLinks, len(t.links)); n++ {
-		last := t.links[len(t.links)-n:]
-		start, found = t.leadStart(last[0].Start)
-		words := length(t.string[start:])
-		for _, link := range last {
-			words -= length(t.string[link.Start:link.End])
+	block := t.blockStart(len(t.string) - 1)
+	for i := len(t.links) - 1; i > 0 && t.links[i-1].Start >= block; i-- {
+		first, second := t.links[i-1], t.links[i]
+		page, home := first, second
+		if !it.isTitle(t.label(page)) {
+			page, home = second, first
 		}
-		if found && start >= from && words <= maxWords && it.namesItemAndSite(t, last) {
-			return start, true
+		if !it.isTitle(t.label(page)) || !isHome(home.Href, page.Href) {
+			continue
 		}
+		start, found = t.leadStart(first.Start)
+		words := length(t.string[start:first.Start] + t.string[first.End:second.Start])
+		tail := length(t.string[second.End:])
+		// A text that starts with such links, or has them for another page, may go on to say something.
+		mayHaveTail := first.Start > 0 && it.isAt(page.Href)
+		return start, found && (words+tail <= maxWords || mayHaveTail && words <= maxWords && tail <= maxTail)
 	}
 	return 0, false
 }
 
-func (it Item) namesItemAndSite(t text, spans []plaintext.Span) bool {
-	for _, page := range spans {
-		label := strings.TrimSpace(t.string[page.Start:page.End])
-		restOfLabel, restOfTitle := afterCommonStart(label, it.Title)
-		isTitle := restOfLabel == "" && restOfTitle == ""
-		// A filter or an editor may have changed the title, but a label in lower case is part of a sentence.
-		first, _ := utf8.DecodeRuneInString(label)
-		if !isTitle && (unicode.IsLower(first) || !it.isAt(page.Href)) {
-			continue
-		}
-		if slices.ContainsFunc(spans, func(s plaintext.Span) bool { return it.isHome(s.Href, page.Href) }) {
-			return true
-		}
-	}
-	return false
-}
-
 // isHome reports whether a link leads to the front page of the site that has another page.
-func (it Item) isHome(href, page string) bool {
-	home, below := it.address(href), it.address(page)
+func isHome(href, page string) bool {
+	home, below := looseAddress(href), looseAddress(page)
 	inside := home.path == "" && home != below || strings.HasPrefix(below.path, home.path+"/")
 	return home.host != "" && home.host == below.host && inside
 }
 
 // isAt reports whether a link leads to the item itself.
 func (it Item) isAt(href string) bool {
-	to := it.address(href)
+	to := looseAddress(href)
 	return slices.ContainsFunc([]string{it.Link, it.GUID}, func(own string) bool {
 		a := looseAddress(own)
 		// Feeds add their own parameters, such as ?ref=rss, to one link and not the other.
@@ -204,14 +246,6 @@ func (it Item) isAt(href string) bool {
 
 // address is a link without what varies between its spellings.
 type address struct{ host, path, query, fragment string }
-
-func (it Item) address(href string) address {
-	if !links.IsWeb(href) && len(it.Link) < 2<<10 {
-		base, _ := url.Parse(it.Link)
-		href = links.Resolve(base, href)
-	}
-	return looseAddress(href)
-}
 
 func looseAddress(link string) address {
 	var a address

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
@@ -32,17 +31,17 @@ func mayHaveCodes(text string) bool {
 	}
 }
 
-// withoutLeftovers returns a text without page-builder codes, and with the
+// withoutLeftovers returns a text from an offset on, without page-builder codes, and with the
 // references decoded that were escaped once too often. Samples of code stay as they are.
-func withoutLeftovers(l *plaintext.Layout) string {
+func withoutLeftovers(l *plaintext.Layout, start int) string {
 	repair := func(prose string) string { return prose }
 	if hasLeftoverReferences(l) {
 		repair = func(prose string) string { return plaintext.Unescape(plaintext.Unescape(prose)) }
 	}
 	var b strings.Builder
-	done := 0
+	done := start
 	for _, sample := range l.Code {
-		if sample.End <= len(l.Text) {
+		if sample.Start >= start && sample.End <= len(l.Text) {
 			b.WriteString(withoutCodes(repair(l.Text[done:sample.Start]), false) + l.Text[sample.Start:sample.End])
 			done = sample.End
 		}
@@ -98,7 +97,7 @@ func withoutCodes(text string, atEnd bool) string {
 			closed[name] = opened[name] || strings.Contains(name, "_")
 		case hasSettings(text, m):
 			opened[name], certain = true, true
-		case !isMentioned(text, m) || strings.Contains(name, "_"):
+		default:
 			opened[name] = true
 			// Nested codes that an excerpt broke off: [row_start][column_start]Text
 			certain = certain || strings.Contains(name, "_") && m[0] == 0 && !strings.HasPrefix(text[m[1]:], " ")
@@ -130,10 +129,4 @@ func hasSettings(text string, m []int) bool {
 	}
 	settings := text[m[6]:m[7]]
 	return settings[0] == ' ' && (quoted.MatchString(settings) || strings.Contains(text[m[4]:m[5]], "_"))
-}
-
-// isMentioned reports a bare code that stands as a word, as in "between [b] and [/b]".
-func isMentioned(text string, m []int) bool {
-	after, _ := utf8.DecodeRuneInString(strings.TrimPrefix(text[m[1]:], " "))
-	return m[6] < 0 && strings.HasSuffix(text[:m[0]], " ") && strings.HasPrefix(text[m[1]:], " ") && unicode.IsLower(after)
 }

@@ -18,36 +18,41 @@ import (
 
 // How many code points of a text are read.
 const (
-	// glance shows the first link of a footer that starts within the summary.
+	// glance shows the first link of an ending that starts within the summary.
 	glance = wire.MaxSummary + maxLead + 2
-	// withEnding shows all of that footer.
-	withEnding = glance + wire.MaxTitle + 200
+	// withEnding shows all of that ending.
+	withEnding = glance + wire.MaxTitle + maxWords + maxTail
 	// withCodes leaves room for a page builder's codes.
 	withCodes = 16 << 10
 )
 
 // Of returns an item's summary: its plain one, or else that of its description, or else that of its content.
 func Of(c *item.Content, content HTML) string {
-	if plain := plaintext.Clean(c.Summary, wire.MaxSummary); plain != "" {
-		return plain
-	}
-	it := Item{plaintext.Clean(c.Title, wire.MaxTitle), links.Clean(c.Link), item.Opaque(string(c.GUID))}
+	it := Item{plaintext.Clean(c.Title, wire.MaxTitle), c.Link, item.Opaque(string(c.GUID))}
+	// Such an item is known by its text, and could get a new id with each better summary.
+	verbatim := it.GUID == "" && it.Title == ""
 	summarize := it.From
-	if it.GUID == "" && it.Title == "" {
-		// Such an item is known by its text, and could get a new id with each better summary.
-		summarize = HTML.Verbatim
+	if verbatim {
+		summarize = func(h HTML) string { return new(h.read(glance)).Cut(wire.MaxSummary) }
 	}
-	if described := summarize(Whole(c.SummaryHTML)); described != "" {
-		return described
+	summary := plaintext.Clean(c.Summary, wire.MaxSummary)
+	if summary == "" {
+		summary = summarize(Whole(c.SummaryHTML))
 	}
-	return summarize(content)
+	if summary == "" {
+		summary = summarize(content)
+	}
+	if sentence, isCut := strings.CutSuffix(summary, ".…"); isCut && !verbatim {
+		return strings.TrimRight(sentence, ". …") + "…"
+	}
+	return summary
 }
 
 // Brief returns an item that makes the same record as c, with its summary in place of its HTML where it can.
 func Brief(c *item.Content) item.Content {
 	brief := *c
 	brief.Summary, brief.SummaryHTML, brief.ContentHTML = Of(c, Whole(c.ContentHTML)), "", ""
-	if brief.Empty() || Of(&brief, Whole("")) != brief.Summary {
+	if brief.Empty() || plaintext.Clean(brief.Summary, wire.MaxSummary) != brief.Summary {
 		return *c
 	}
 	return brief
@@ -73,12 +78,6 @@ func (h HTML) read(limit int) plaintext.Layout {
 	}
 }
 
-// Verbatim returns the start of the visible text, with nothing taken out.
-func (h HTML) Verbatim() string {
-	l := h.read(glance)
-	return l.Cut(wire.MaxSummary)
-}
-
 // From returns the summary that a fragment gives, or "" if it says nothing beyond the title.
 func (it Item) From(fragment HTML) string {
 	l := fragment.read(glance)
@@ -87,17 +86,27 @@ func (it Item) From(fragment HTML) string {
 	case !l.More:
 	case hasLeftovers:
 		l = fragment.read(withCodes)
+	case it.openingEnd(&l, true) > 0:
+		l = fragment.read(maxOpening + withEnding)
 	case it.mayEndSoon(&l):
 		l = fragment.read(withEnding)
 	}
 	if !l.More {
 		l.Text = it.withoutEnding(&l)
 	}
-	summary := l.Cut(wire.MaxSummary)
-	if hasLeftovers {
-		summary = plaintext.Clean(withoutLeftovers(&l), wire.MaxSummary)
+	start := it.openingEnd(&l, true)
+	if !strings.ContainsFunc(l.Text[start:], meaningful) { // a caption is better than nothing
+		start = it.openingEnd(&l, false)
 	}
-	if !strings.ContainsFunc(summary, meaningful) || it.repeatsTitle(summary) {
+	var summary string
+	if hasLeftovers {
+		summary = plaintext.Clean(withoutLeftovers(&l, start), wire.MaxSummary)
+	} else {
+		l.Text = strings.TrimPrefix(l.Text[start:], " ")
+		summary = l.Cut(wire.MaxSummary)
+	}
+	isAddress := it.Title != "" && links.IsWeb(summary) && !strings.Contains(summary, " ")
+	if !strings.ContainsFunc(summary, meaningful) || it.repeatsTitle(summary) || isAddress {
 		return ""
 	}
 	return summary
@@ -106,6 +115,12 @@ func (it Item) From(fragment HTML) string {
 // meaningful reports letters, digits and emoji.
 func meaningful(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsNumber(r) || r > 0x2600 && unicode.Is(unicode.So, r) && r != '\ufffd'
+}
+
+// isTitle reports whether text is the title, but for letter case, spacing and punctuation.
+func (it Item) isTitle(text string) bool {
+	restOfText, restOfTitle := afterCommonStart(text, it.Title)
+	return it.Title != "" && restOfText == "" && restOfTitle == ""
 }
 
 // repeatsTitle reports whether text is the title, or its start and an ellipsis.

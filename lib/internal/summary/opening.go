@@ -1,0 +1,56 @@
+package summary
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
+)
+
+// maxOpening is how many code points of an opening are read.
+const maxOpening = 600
+
+// openingEnd returns where a text starts after a block that repeats the title, and if asked after leading captions.
+func (it Item) openingEnd(l *plaintext.Layout, withCaptions bool) int {
+	end := 0
+	for {
+		next := it.titleEnd(l, end)
+		if withCaptions {
+			next = max(next, captionEnd(l, end))
+		}
+		if next == end {
+			return end
+		}
+		end = next
+	}
+}
+
+// titleEnd returns the end of the block at an offset if it is the title, or else that offset.
+func (it Item) titleEnd(l *plaintext.Layout, at int) int {
+	i, _ := slices.BinarySearch(l.Blocks, at+1)
+	if i == len(l.Blocks) || l.Blocks[i] > len(l.Text) {
+		return at
+	}
+	end := l.Blocks[i]
+	// A sentence that starts with the title may have a line break after it.
+	next, _ := utf8.DecodeRuneInString(strings.TrimSpace(l.Text[end:]))
+	if unicode.IsLower(next) || !it.isTitle(l.Text[at:end]) {
+		return at
+	}
+	return end
+}
+
+// captionEnd returns the end of a caption that starts at an offset, or else that offset.
+func captionEnd(l *plaintext.Layout, at int) int {
+	if i := slices.IndexFunc(l.Captions, func(s plaintext.Span) bool { return s.Start == at }); i >= 0 {
+		return min(l.Captions[i].End, len(l.Text))
+	}
+	if strings.HasPrefix(strings.TrimSpace(l.Text[at:]), "[caption ") { // WordPress's code for one
+		if _, after, found := strings.Cut(l.Text[at:], "[/caption]"); found {
+			return len(l.Text) - len(after)
+		}
+	}
+	return at
+}
