@@ -124,8 +124,8 @@ func (s *Set) learn(value, ref string) {
 	var values []string
 	for _, m := range piece.FindAllStringSubmatch(strings.TrimRight(value, "="), -1) {
 		text, isName := m[1], m[2] != ""
-		// A list, or a user's name and a token, may also be echoed in parts.
-		parts := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ':' })
+		// A list, a path in a query, or a user's name and a token, may also be echoed in parts.
+		parts := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",:/", r) })
 		for _, part := range append(parts, text) {
 			if isLong(part) {
 				s.hide(part, ref)

@@ -67,6 +67,7 @@ func TestRedact(t *testing.T) {
 		{"Authorization: ${V}", "Bearer abcd", "The bearer of news", "abcd", "?t=«abcd»"},
 		{"Authorization: ${V}", "Bearer " + jwt, "«" + jwt + "»"},
 		{"Authorization: Basic ${V}", "YWxpY2U6cA==", "«YWxpY2U6cA==»", "?a=«YWxpY2U6cA»&b"},
+		{"https://h.example/f?path=${V}", "/private/kqzxwpmr/feed", "/audio/«kqzxwpmr»/1.mp3"},
 		{"X-Auth: ${V}", "alice:tr0ub4dor", "Alice writes", "«tr0ub4dor»"},
 		{"Cookie: ${V}", "session_id=ab12", "?s=«ab12»", "ab12"},
 		{"Cookie: ${V}", `lang=en; consent=true; sid="s%3AaB3dE6gH9k.Zz91xQ"`, "?lang=en&amp=true", "«s:aB3dE6gH9k.Zz91xQ»"},

@@ -29,7 +29,7 @@ var (
 
 // Convert writes a registry entry for each feed in an OPML file.
 func Convert(path string, out io.Writer, log *diag.Log) error {
-	r := reader{path: path, log: log}
+	r := reader{path: path, log: log, byURL: map[string]*subscription{}}
 	if err := r.read(); err != nil {
 		return diag.Hint(diag.Usage.Errorf("reading %s: %w", path, err), "give an OPML file as feed readers export it")
 	}

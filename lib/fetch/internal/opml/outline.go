@@ -1,7 +1,6 @@
 package opml
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/xml"
 	"errors"
@@ -16,6 +15,8 @@ import (
 
 var (
 	cutPoint = regexp.MustCompile(`(?i)<!--|</?(?:\w+:)?outline(?:[\s/>]|$)`)
+	opening  = regexp.MustCompile(`(?i)^<(?:\w+:)?outline(?:[\s/>]|$)`)
+	closing  = regexp.MustCompile(`(?i)^</(?:\w+:)?outline(?:[\s/>]|$)`)
 	// attributeStart finds an attribute in a tag that is not well-formed.
 	attributeStart = regexp.MustCompile(`(?i)[\s"'](?:\w+:)?(xmlUrl|title|text)\s*=\s*["']?`)
 	// attributeEnd is what follows the quote that ends a value, and not one inside it.
@@ -27,62 +28,33 @@ var (
 	mention      = regexp.MustCompile(`(?i)\bxmlUrl\s*=`)
 )
 
-type kind int
-
-const (
-	other kind = iota
-	opening
-	closing
-	comment
-)
-
-// section is a comment, or runs from one outline's tag to the next.
-type section struct {
-	kind kind
-	line int
-	text []byte
+// cut divides a file into comments, and sections that run from one outline's tag to the next.
+func cut(data string) (sections []string) {
+	lastCommentEnd := strings.LastIndex(data, "-->")
+	start, counted, quotes := 0, 0, 0
+	for _, m := range cutPoint.FindAllStringIndex(data, -1) {
+		at := m[0]
+		if at < start { // it is in a comment
+			continue
+		}
+		quotes += strings.Count(data[max(counted, start):at], `"`)
+		counted = at
+		before := data[start:at]
+		if !strings.HasPrefix(data[at:], "<!--") {
+			sections, start, quotes = append(sections, before), at, 0
+			continue
+		}
+		inTag := opening.MatchString(before) && (quotes%2 == 1 || !strings.HasSuffix(strings.TrimSpace(before), ">"))
+		if !inTag && at <= lastCommentEnd {
+			start, quotes = at+strings.Index(data[at:], "-->")+len("-->"), 0
+			sections = append(sections, before, data[at:start])
+		}
+	}
+	return append(sections, data[start:])
 }
 
-// sections calls visit with each in turn.
-func sections(data []byte, visit func(section)) {
-	current, start := section{line: 1}, 0
-	cut := func(at int, next kind) {
-		current.text = data[start:at]
-		visit(current)
-		current, start = section{kind: next, line: current.line + countLines(current.text)}, at
-	}
-	lastCommentEnd := bytes.LastIndex(data, []byte("-->"))
-	quotes := 0 // in the current section
-	for at := 0; ; {
-		m := cutPoint.FindIndex(data[at:])
-		if m == nil {
-			cut(len(data), other)
-			return
-		}
-		found := at + m[0]
-		quotes += bytes.Count(data[at:found], []byte(`"`))
-		at = found + 1
-		inTag := current.kind == opening &&
-			(quotes%2 == 1 || !bytes.HasSuffix(bytes.TrimSpace(data[start:found]), []byte(">")))
-		switch data[at] {
-		case '/':
-			cut(found, closing)
-		case '!':
-			if inTag || lastCommentEnd < found {
-				continue
-			}
-			cut(found, comment)
-			at = found + bytes.Index(data[found:], []byte("-->")) + len("-->")
-			cut(at, other)
-		default:
-			cut(found, opening)
-		}
-		quotes = 0
-	}
-}
-
-func countLines(text []byte) int {
-	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
+func countLines(text string) int {
+	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
 }
 
 // outline is what an opening tag says.
@@ -113,57 +85,51 @@ func (o *outline) set(attribute, value string) {
 	}
 }
 
-func readOutline(section []byte) outline {
-	d := xml.NewDecoder(bytes.NewReader(section))
+func readOutline(section string) outline {
+	d := xml.NewDecoder(strings.NewReader(section))
 	d.Entity = xml.HTMLEntity
 	token, _ := d.RawToken()
 	tag, wellFormed := token.(xml.StartElement)
-	o := outline{size: int(d.InputOffset())}
-	if after := bytes.TrimSpace(section[o.size:]); !wellFormed || len(after) > 0 && after[0] != '<' {
-		return salvage(string(section))
-	}
-	o.empty = bytes.HasSuffix(section[:o.size], []byte("/>"))
+	size := int(d.InputOffset())
+	o := outline{size: size, empty: strings.HasSuffix(section[:size], "/>")}
 	for _, a := range tag.Attr {
 		o.set(a.Name.Local, a.Value)
 	}
-	if len(o.addresses) == 0 && mention.Match(section[o.size:]) { // a quote and a > ended the tag too soon
-		return salvage(string(section))
+	// A stray quote and a > can end the tag too soon.
+	after := strings.TrimSpace(section[size:])
+	endedSoon := after != "" && after[0] != '<' || len(o.addresses) == 0 && mention.MatchString(after)
+	if !wellFormed || endedSoon {
+		return salvage(section)
 	}
 	return o
 }
 
 // salvage picks the attributes that matter out of a tag with unescaped quotes, tags or ampersands.
 func salvage(section string) outline {
-	o := outline{empty: emptyEnd.MatchString(section), size: len(section)}
+	o := attributes(section)
 	// A link in a description has a title of its own.
-	eachAttribute(innerTag.ReplaceAllString(section[1:], ""), func(name, value string, _ bool) {
-		if !strings.EqualFold(name, "xmlUrl") {
-			o.set(name, value)
-		}
-	})
-	eachAttribute(section, func(name, value string, whole bool) {
-		if !strings.EqualFold(name, "xmlUrl") {
-			return
-		}
-		o.set(name, value)
-		if !whole || runOn.MatchString(value) {
-			o.fault = errors.New("its xmlUrl has no closing quote")
-		}
-	})
+	names := attributes(innerTag.ReplaceAllString(section[1:], ""))
+	o.title, o.text = names.title, names.text
+	o.empty, o.size = emptyEnd.MatchString(section), len(section)
 	return o
 }
 
-// eachAttribute finds every xmlUrl, title and text. No value reaches past the start of the next.
-func eachAttribute(tag string, found func(name, value string, whole bool)) {
+// attributes finds every xmlUrl, title and text. No value reaches past the start of the next.
+func attributes(tag string) (o outline) {
 	starts := attributeStart.FindAllStringSubmatchIndex(tag, -1)
 	for i, m := range starts {
-		rest := tag[m[1]:]
+		name, rest := tag[m[2]:m[3]], tag[m[1]:]
 		if i+1 < len(starts) {
 			rest = tag[m[1]:starts[i+1][2]]
 		}
 		value, whole := valueOf(rest, tag[m[1]-1])
-		found(tag[m[2]:m[3]], plaintext.Unescape(value), whole)
+		value = plaintext.Unescape(value)
+		o.set(name, value)
+		if strings.EqualFold(name, "xmlUrl") && (!whole || runOn.MatchString(value)) {
+			o.fault = errors.New("its xmlUrl has no closing quote")
+		}
 	}
+	return o
 }
 
 // valueOf reads a value that came after a quote, or after something else if it has none.

@@ -1,7 +1,6 @@
 package opml
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -58,14 +57,13 @@ func (r *reader) read() error {
 	if err != nil {
 		return err
 	}
-	r.byURL = map[string]*subscription{}
-	sections(data, func(s section) {
-		if len(r.folders) <= feed.MaxDepth {
-			r.section(s)
+	line := 1
+	for _, section := range cut(string(data)) {
+		r.section(line, section)
+		line += countLines(section)
+		if len(r.folders) > feed.MaxDepth {
+			return fmt.Errorf("it is nested deeper than the limit of %d", feed.MaxDepth)
 		}
-	})
-	if len(r.folders) > feed.MaxDepth {
-		return fmt.Errorf("it is nested deeper than the limit of %d", feed.MaxDepth)
 	}
 	r.closeTo(0)
 	if len(r.all) == 0 {
@@ -77,27 +75,23 @@ func (r *reader) read() error {
 	return nil
 }
 
-func (r *reader) section(s section) {
+func (r *reader) section(line int, text string) {
 	stray := "it is not in an <outline> tag"
-	switch s.kind {
-	case opening:
-		o := readOutline(s.text)
-		r.outline(s.line, &o)
-		s.line, s.text = s.line+countLines(s.text[:o.size]), s.text[o.size:]
-	case closing:
+	switch {
+	case opening.MatchString(text):
+		o := readOutline(text)
+		r.outline(line, &o)
+		line, text = line+countLines(text[:o.size]), text[o.size:]
+	case closing.MatchString(text):
 		r.closeTo(max(r.depth-1, 0))
-	case comment:
+	case strings.HasPrefix(text, "<!--"):
 		stray = "it is in a comment"
 	}
-	at := 0
-	for _, m := range mention.FindAllIndex(s.text, -1) {
-		before := s.text[at:m[0]]
-		s.line, at = s.line+countLines(before), m[0]
-		var o outline
-		if start := bytes.LastIndexByte(before, '<'); start >= 0 {
-			o = salvage(string(before[start:]))
-		}
-		r.skip(s.line, o.name(), errors.New(stray))
+	pieces := mention.Split(text, -1)
+	for _, before := range pieces[:len(pieces)-1] {
+		line += countLines(before)
+		_, tag, _ := strings.CutLast(before, "<")
+		r.skip(line, new(attributes(tag)).name(), errors.New(stray))
 	}
 }
 
