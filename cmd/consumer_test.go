@@ -37,13 +37,21 @@ func TestConsumingGuideAfterARotation(t *testing.T) {
 	guide := func(language string) string {
 		return strings.ReplaceAll(blocks(t, "docs/consuming.md", language), "https://example.org/news/", url)
 	}
-	if out := w.sh(guide("sh")); strings.Count(out, `"title":"Glaze"`) != 2 {
-		t.Errorf("the lone record did not pass both checks:\n%s", out)
+	if out := w.sh(guide("sh")); !strings.Contains(out, `{"position":0,"status":"current","latest":{`) {
+		t.Errorf("the cited record was not found:\n%s", out)
 	}
 	const tide = `It's "high"; tide`
-	want := fmt.Sprintf("%q\nGlaze\n%s\nnews|%[2]s\n", "Pier: "+tide, tide)
+	want := fmt.Sprintf("%s\nGlaze\n%s\nnews|%[2]s\n", "Pier: "+tide, tide)
 	if out := w.sh(guide("bash")); !strings.HasSuffix(out, want) || !strings.Contains(out, `"status":"ok"`) {
 		t.Errorf("the sources and the queries gave:\n%s", out)
+	}
+
+	// The recovery from a rewritten history leaves nothing of the old one.
+	w.sh(`sqlite3 items.db "INSERT INTO latest (publication, id, rev, withdrawn)
+		VALUES ('news', 'abandoned', 1, 0), ('other', 'kept', 1, 0)"`)
+	got := w.sh(guide("shell") + `sqlite3 items.db "SELECT publication, count(*) FROM items GROUP BY 1"`)
+	if got != "news|2\nother|1\n" {
+		t.Errorf("after the recovery, the database has:\n%s", got)
 	}
 
 	cron := strings.SplitN(guide("crontab"), " ", 6)[5]
@@ -116,4 +124,5 @@ func TestVerifyLinksNothingOfThePublisher(t *testing.T) {
 			t.Errorf("wrong about %s:\n%s", name, linked)
 		}
 	}
+	newWorkspace(t).sh(`go -C "$REPO" list -deps ./lib/verify > linked; ! grep gojq linked`)
 }

@@ -6,8 +6,17 @@
 #
 # The second argument is your own name for the publication. It is part of every key, because two
 # publications can mint the same id and rev for different content. docs/consuming.md has queries.
+#
+# With --forget, it removes a publication's items, as you must before you accept a rewritten history.
 set -eu
-[ $# -eq 2 ] || { echo "usage: sqlite-handler.sh DATABASE PUBLICATION < lines" >&2; exit 2; }
+forget=0
+if [ $# -eq 3 ] && [ "$3" = --forget ]; then
+	forget=1
+	exec < /dev/null
+elif [ $# -ne 2 ]; then
+	echo "usage: sqlite-handler.sh DATABASE PUBLICATION [--forget] < lines" >&2
+	exit 2
+fi
 publication=$(printf %s "$2" | sed "s/'/''/g")
 
 # Each line is imported whole, as data: JSON never holds the separator \037.
@@ -23,6 +32,8 @@ CREATE TABLE IF NOT EXISTS sources (
 	publication TEXT, source TEXT, name TEXT, status TEXT, tags TEXT, PRIMARY KEY (publication, source));
 CREATE VIEW IF NOT EXISTS items AS SELECT * FROM latest WHERE NOT withdrawn;
 CREATE VIEW IF NOT EXISTS tags AS SELECT publication, source, value AS tag FROM sources, json_each(sources.tags);
+
+DELETE FROM latest WHERE $forget AND publication = '$publication';
 
 -- A withdrawal keeps its row, so that an older revision that arrives again changes nothing.
 INSERT INTO latest

@@ -13,7 +13,7 @@ import (
 	"github.com/rsas-feed/rsas/cmd/internal/cli"
 	"github.com/rsas-feed/rsas/cmd/internal/shell"
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/verify"
+	"github.com/rsas-feed/rsas/lib/verify/printer"
 )
 
 // handler delivers to the command of --exec.
@@ -23,7 +23,7 @@ type handler struct {
 	line       string
 }
 
-func (h handler) run(text verify.Text) error {
+func (h handler) run(text printer.Text) error {
 	file, err := text.File()
 	if err != nil {
 		return err
@@ -42,14 +42,14 @@ func (h handler) run(text verify.Text) error {
 	return err
 }
 
-// printer delivers to standard output.
-type printer struct {
+// standardOutput delivers to standard output.
+type standardOutput struct {
 	*cli.Command
 	// confirm makes print wait until the text has arrived, and confirmed says that it has.
 	confirm, confirmed bool
 }
 
-func (p *printer) print(text verify.Text) error {
+func (p *standardOutput) print(text printer.Text) error {
 	in, err := text.Reader()
 	if err != nil {
 		return err
@@ -57,7 +57,6 @@ func (p *printer) print(text verify.Text) error {
 	if !p.confirm {
 		return p.copy(in)
 	}
-	signal.Ignore(syscall.SIGPIPE)
 	// The last byte goes only once the rest has been taken. A reader that has
 	// had enough, such as head, may have swallowed a whole small batch in one
 	// read, but it will not come back for this byte.
@@ -75,14 +74,14 @@ func (p *printer) print(text verify.Text) error {
 	return nil
 }
 
-func (p *printer) copy(in io.Reader) error {
+func (p *standardOutput) copy(in io.Reader) error {
 	_, err := io.CopyBuffer(struct{ io.Writer }{p.Out}, in, make([]byte, 256<<10))
 	return err
 }
 
 // awaitArrival waits until what was written is on the disk, or has been taken
 // from the pipe. If the reader goes first, it fails with [syscall.EPIPE].
-func (p *printer) awaitArrival() error {
+func (p *standardOutput) awaitArrival() error {
 	out, ok := p.Stdout.(*os.File)
 	if !ok {
 		return nil

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"errors"
-	"path/filepath"
 
 	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/site"
@@ -12,76 +11,49 @@ import (
 // catchUp reads the pages that lead to a run's head.
 type catchUp struct {
 	*run
+	pages   *pageStore
 	earlier []earlierHead
-	// need is the earliest position that must be hashed into the head's chain.
+	// need is a position from which on every record must be hashed into the head's chain.
 	need int64
-	// start is the first page to read.
-	start int64
-}
 
-// errTooLate means that the first page read starts after the position needed.
-var errTooLate = errors.New("started too late")
+	// reached is where the good pages end. fork is an earlier head that one of them
+	// contradicts, and forkSigned says that the site's own key signed that page.
+	reached    int64
+	fork       *earlierHead
+	forkSigned bool
+}
 
 // forkError means that the pages lead to the head, but not through an earlier one.
 type forkError struct{ earlier earlierHead }
 
 func (forkError) Error() string { return "the pages contradict an earlier head" }
 
-func (r *run) keptPages() site.Dir {
-	if r.State == "" || r.site.web == nil {
-		return ""
-	}
-	return site.Dir(filepath.Join(r.State, "downloads"))
-}
-
-// catchUp fills r.records from r.from to the head's count, and checks the
-// pages against those earlier heads that the head's own records do not reach.
+// catchUp queues the records from the run's start to the head's count, and
+// checks the pages against those earlier heads that the head does not reach.
 func (r *run) catchUp(earlier []earlierHead) error {
 	c := &catchUp{run: r, earlier: earlier, need: r.from}
+	if !r.since.IsZero() {
+		c.need = r.head.First - 1 // and as much further back as the watermarks say
+	}
 	for _, e := range earlier {
 		c.need = min(c.need, e.Count())
 	}
-	r.nextPage = max(r.head.LastPage, r.state.Page)
-	// The head's own records are enough, except for an audit: a first reading
-	// from the start, or any reading of a directory without a state.
-	if !r.mirror.needs(r.head) && c.need >= r.head.First && (r.held != nil || r.site.web != nil && c.need > 0) {
-		r.records = spool.New(spoolMemory)
-		return c.add(r.head.Span)
+	c.reset()
+	r.onClose(func() { r.records.close() })
+
+	// The head's own records will do for a follower, and spare a host. But a
+	// first reading of a directory, or of a whole site, is an audit of its pages.
+	isAudit := r.held == nil && (r.site.web == nil || c.need == 0)
+	if c.need >= r.head.First && !isAudit && !r.mirror.needs(r.head) {
+		return c.enqueue(r.head.Span)
 	}
 
-	store := &pageStore{Store: r.site, keep: r.keptPages(), distrusted: map[string]bool{}}
-	if store.keep != "" {
-		store.copies = append(store.copies, store.keep)
-	}
-	if r.mirror != nil {
-		store.copies = append(store.copies, r.mirror.dir)
-		store.unchanged = r.mirror.unchangedPage(r.head)
-	}
-	c.start = c.firstPage()
+	c.pages = r.newPageStore()
+	defer c.pages.forgetPeeked()
 	for {
-		store.copied.Clear()
-		err := c.walk(store)
-		failed, onPage := errors.AsType[*site.PageError](err)
-		switch {
-		case err == nil || r.ctx.Err() != nil:
+		err := c.readPages()
+		if err == nil || r.ctx.Err() != nil || !c.pages.distrustCopies(err) {
 			return err
-		case errors.Is(err, errTooLate):
-			continue
-		case onPage && errors.Is(err, ErrUnavailable):
-			// Only this page can be at fault: it was cut short. The other copies stay.
-			path := wire.PagePath(failed.Page)
-			store.forget(path)
-			if !store.usedCopy(path) {
-				return err
-			}
-			store.distrusted[path] = true
-		default:
-			// Any copy may be at fault. Judge the site only by what it serves now.
-			store.forget("")
-			if !store.usedCopy("") {
-				return err
-			}
-			store.copies = nil
 		}
 		if r.mirror != nil {
 			r.mirror.suspect = true
@@ -89,86 +61,83 @@ func (r *run) catchUp(earlier []earlierHead) error {
 	}
 }
 
-// firstPage returns a page that, if all have one size, is no later than the one needed.
-func (c *catchUp) firstPage() int64 {
-	page := int64(0)
-	if last := c.head.LastPage; last > 0 {
-		page = c.need / ((c.head.Count() - 1) / last)
+// reset drops whatever an earlier attempt gathered.
+func (c *catchUp) reset() {
+	if c.records != nil {
+		c.records.close()
 	}
-	if c.need == c.state.Position {
-		page = max(page, c.state.Page)
+	count := c.head.Count()
+	c.records = &queue{first: count, end: count, lines: spool.New(spoolMemory)}
+	if c.Current {
+		c.records.revisions = newRevisions(count - c.from)
 	}
-	if c.mirror.needs(c.head) {
-		page = min(page, c.mirror.firstMissing())
-	}
-	return min(page, c.head.LastPage)
+	c.mirror.discard()
+	c.nextPage = max(c.head.LastPage, c.state.Page)
+	c.reached, c.fork = c.need, nil
 }
 
-// walk fills the records afresh, from page c.start on. If that is too late, it lowers it.
-func (c *catchUp) walk(store *pageStore) error {
-	c.discardRecords()
-	c.records = spool.New(spoolMemory)
-	c.mirror.discard()
-	count := c.head.Count()
-	route := site.Route{
-		Store: store, Head: c.head, From: site.Anywhere(c.start), Last: c.head.LastPage,
-		Ring: c.head.Ring(c.pins), Audit: true,
+// readPages makes one attempt at the pages.
+func (c *catchUp) readPages() error {
+	c.reset()
+	first, err := c.firstPage()
+	if err == nil {
+		err = c.walk(first)
 	}
-	reached := c.need
-	var fork error
-	forkProven := false
-	err := site.Walk(route, func(*site.Page) (struct{}, error) {
-		return struct{}{}, c.ctx.Err()
-	}, func(p *site.Page, _ struct{}) error {
-		if p.Number == c.start && p.First > c.need {
-			c.start = min(c.start-1, int64(float64(c.start)*float64(c.need)/float64(p.First)))
-			return errTooLate
-		}
-		for _, e := range c.earlier {
-			if fork == nil && !site.Agree(p.Cut(0, count), e.Span) {
-				fork, forkProven = forkError{e}, p.Signer.Same(c.head.Signer)
-			}
-		}
-		reached = max(reached, p.End())
-		if p.Frozen && p.End() <= count {
-			c.nextPage = max(c.nextPage, p.Number+1)
-		}
-		c.Log.Progress("verifying record", p.End(), count)
-		if err := c.add(p.Span); err != nil {
-			return err
-		}
-		return c.mirror.stage(p, c.head)
-	})
+	if errors.Is(err, errTooLate) {
+		err = c.walk(0)
+	}
 
-	failed, onPage := errors.AsType[*site.PageError](err)
-	unavailable := onPage && errors.Is(err, ErrUnavailable) && !store.usedCopy(wire.PagePath(failed.Page))
-	if unavailable && reached >= c.head.First && !c.mirror.needs(c.head) && c.ctx.Err() == nil {
+	hostLacksPage := c.pages.hostLacks(err)
+	headHasTheRest := c.reached >= c.head.First && !c.mirror.needs(c.head)
+	if hostLacksPage && headHasTheRest && c.ctx.Err() == nil {
 		c.Log.Warnf("%v; took its records from the head", err)
-		err = c.add(c.head.Cut(reached, count))
+		err = c.enqueue(c.head.Cut(c.reached, c.head.Count()))
 	}
-	if fork != nil && (err == nil || unavailable && forkProven) {
-		return fork
+	// A page proves a fork by leading to the head, or else by its own signature.
+	if c.fork != nil && (err == nil || hostLacksPage && c.forkSigned) {
+		return forkError{*c.fork}
 	}
 	return err
 }
 
-// add appends those of a span's records that are to be delivered.
-func (c *catchUp) add(s wire.Span) error {
-	newline := []byte("\n")
-	for _, record := range s.Cut(c.from, c.head.Count()).Records {
-		_, err := c.records.Write(record.Bytes)
-		if err == nil {
-			_, err = c.records.Write(newline)
+// walk verifies every page from first on, and every record in them.
+func (c *catchUp) walk(first int64) error {
+	route := c.route(first, c.head.LastPage)
+	route.Audit = true
+	stopIfCancelled := func(*site.Page) (struct{}, error) { return struct{}{}, c.ctx.Err() }
+	return site.Walk(route, stopIfCancelled, func(p *site.Page, _ struct{}) error {
+		if p.Number == first && p.First > c.need {
+			return errTooLate
 		}
-		if err != nil {
+		if err := c.compare(p); err != nil {
+			return err
+		}
+		c.reached = max(c.reached, p.End())
+		if p.Frozen && p.End() <= c.head.Count() {
+			c.nextPage = max(c.nextPage, p.Number+1)
+		}
+		c.Log.Progress("verifying record", p.End(), c.head.Count())
+		if err := c.enqueue(p.Span); err != nil {
+			return err
+		}
+		return c.mirror.stage(p, c.head)
+	})
+}
+
+// compare holds a page against the earlier heads, until one of them shows a fork.
+func (c *catchUp) compare(p *site.Page) error {
+	covered := p.Cut(0, c.head.Count())
+	for _, e := range c.earlier {
+		if c.fork != nil {
+			return nil
+		}
+		if !site.Agree(covered, e.Span) {
+			c.fork, c.forkSigned = &e, p.Signer.Same(c.head.Signer)
+		} else if err := e.checkWatermarks(covered); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *run) discardRecords() {
-	if r.records != nil {
-		_ = r.records.Close()
-	}
-}
+func (c *catchUp) enqueue(s wire.Span) error { return c.records.add(s.Cut(c.from, s.End()), c.since) }

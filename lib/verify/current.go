@@ -1,87 +1,88 @@
 package verify
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"encoding/binary"
-	"io"
+	"slices"
 
 	"github.com/rsas-feed/rsas/lib/internal/spool"
-	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// groupSize is about how many ids are compared in memory at once.
-var groupSize int64 = 100_000
+const (
+	groupSize  = 100_000 // about how many ids are compared in memory at once
+	idHashSize = 16
+	entrySize  = idHashSize + 8 // the hash of a record's id, and then the record's index
+)
 
-// revision is the hash of a record's id, followed by the record's index.
-type revision [idHashSize + 8]byte
+// revisions finds the records that are not current. Their ids may not fit in
+// memory, so they are dealt by their hashes into groups, in temporary files, and
+// compared one group at a time. Its methods do nothing on nil.
+type revisions struct {
+	groups []*spool.Buffer
+	found  bitset
+}
 
-const idHashSize = 16
+// newRevisions suits up to count records.
+func newRevisions(count int64) *revisions {
+	v := &revisions{groups: make([]*spool.Buffer, min(count/groupSize+1, 128))}
+	for i := range v.groups {
+		v.groups[i] = spool.New(spoolMemory / len(v.groups))
+	}
+	return v
+}
 
-// findSuperseded marks each record that is a withdrawal, or whose id occurs
-// again later. The ids may not fit in memory, so they are dealt by their hashes
-// into groups, in temporary files, and compared one group at a time.
-func (r *run) findSuperseded() error {
-	count := r.head.Count() - r.from
-	groups := make([]*spool.Buffer, min(count/groupSize+1, 128))
-	for i := range groups {
-		groups[i] = spool.New(spoolMemory / len(groups))
-		defer groups[i].Close()
+func (v *revisions) add(index int64, id string, withdrawn bool) error {
+	if v == nil {
+		return nil
 	}
-	type item struct {
-		revision
-		withdrawn bool
+	if withdrawn {
+		v.found.add(index)
 	}
-	superseded := make(bitset, count/8+1)
-	err := scan(r, func(position int64, record []byte) (it item, err error) {
-		o, err := wire.SplitObject(record)
-		if err != nil {
-			return it, err
-		}
-		sum, withdrawn := sha256.Sum256(o.Get("id").Value), o.Get("withdrawn")
-		copy(it.revision[:idHashSize], sum[:])
-		binary.BigEndian.PutUint64(it.revision[idHashSize:], uint64(position-r.from))
-		it.withdrawn = withdrawn != nil && withdrawn.Value.Kind() == 't'
-		return it, nil
-	}, func(it item) error {
-		if it.withdrawn {
-			superseded.add(it.index())
-		}
-		_, err := groups[int(binary.BigEndian.Uint16(it.revision[:]))%len(groups)].Write(it.revision[:])
-		return err
-	})
-	for i := 0; err == nil && i < len(groups); i++ {
-		err = markRepeated(groups[i], superseded)
-	}
-	r.superseded = superseded
+	sum := sha256.Sum256([]byte(id))
+	group := v.groups[int(binary.BigEndian.Uint16(sum[:]))%len(v.groups)]
+	_, err := group.Write(binary.BigEndian.AppendUint64(sum[:idHashSize], uint64(index)))
 	return err
 }
 
-func (v *revision) index() int64 { return int64(binary.BigEndian.Uint64(v[idHashSize:])) }
+// outdated returns the index of each record that is a withdrawal, or whose id occurs again later.
+func (v *revisions) outdated() (bitset, error) {
+	if v == nil {
+		return nil, nil
+	}
+	latest := map[[idHashSize]byte]int64{}
+	for _, group := range v.groups {
+		entries, err := group.Bytes(0, group.Size())
+		if err != nil {
+			return nil, err
+		}
+		clear(latest)
+		for entry := range slices.Chunk(entries, entrySize) {
+			id := [idHashSize]byte(entry)
+			if earlier, repeated := latest[id]; repeated {
+				v.found.add(earlier)
+			}
+			latest[id] = int64(binary.BigEndian.Uint64(entry[idHashSize:]))
+		}
+	}
+	return v.found, nil
+}
 
-// markRepeated adds the index of each revision in group but the last of its id.
-func markRepeated(group *spool.Buffer, superseded bitset) error {
-	all, err := group.Reader()
-	if err != nil {
-		return err
-	}
-	in, latest := bufio.NewReader(all), map[[idHashSize]byte]int64{}
-	var v revision
-	for range all.Size() / int64(len(v)) {
-		if _, err := io.ReadFull(in, v[:]); err != nil {
-			return err
+func (v *revisions) close() {
+	if v != nil {
+		for _, group := range v.groups {
+			_ = group.Close()
 		}
-		id := [idHashSize]byte(v[:])
-		if earlier, repeated := latest[id]; repeated {
-			superseded.add(earlier)
-		}
-		latest[id] = v.index()
 	}
-	return nil
 }
 
 // bitset is a set of small numbers. A nil one is empty.
 type bitset []byte
 
-func (b bitset) add(n int64)      { b[n/8] |= 1 << (n % 8) }
-func (b bitset) has(n int64) bool { return b != nil && b[n/8]&(1<<(n%8)) != 0 }
+func (b *bitset) add(n int64) {
+	for int64(len(*b)) <= n/8 {
+		*b = append(*b, 0)
+	}
+	(*b)[n/8] |= 1 << (n % 8)
+}
+
+func (b bitset) has(n int64) bool { return n/8 < int64(len(b)) && b[n/8]&(1<<(n%8)) != 0 }

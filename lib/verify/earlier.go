@@ -62,6 +62,9 @@ func (r *run) openExtends() error {
 func (r *run) checkHistory() error {
 	var earlier []earlierHead
 	if r.held != nil {
+		if err := r.heldHead().checkWatermarks(r.head.Span); err != nil {
+			return err
+		}
 		earlier = append(earlier, r.heldHead())
 	}
 	if m := r.mirror; m != nil && m.raw != nil {
@@ -75,7 +78,7 @@ func (r *run) checkHistory() error {
 	var unavailable error
 	var extended []string
 	for _, other := range r.extends {
-		if r.dueIn > 0 && other.site != nil && other.site.web != nil {
+		if r.tooSoon && other.site != nil && other.site.web != nil {
 			continue // other hosts are asked only when the site is
 		}
 		e, err := r.readEarlier(other)
@@ -95,7 +98,7 @@ func (r *run) checkHistory() error {
 			}
 		}
 	}
-	if r.dueIn == 0 {
+	if !r.tooSoon {
 		r.next.Extended = extended
 	}
 
@@ -124,7 +127,17 @@ func (r *run) readEarlier(other otherCopy) (e earlierHead, err error) {
 	case contradicts(r.head, e.Head, false):
 		return e, r.rewritten(r.head, e)
 	}
-	return e, nil
+	return e, e.checkWatermarks(r.head.Span)
+}
+
+// checkWatermarks fails if e and s, which have one chain, disagree on when the
+// records before either were observed.
+func (e earlierHead) checkWatermarks(s wire.Span) error {
+	kept := e.Span
+	if err := cmp.Or(s.Follow(e.Span), kept.Follow(s)); err != nil {
+		return fmt.Errorf("the site contradicts %s: %w", e.name, err)
+	}
+	return nil
 }
 
 // checkLonger judges a head with more records than the site's. Either the site
@@ -135,14 +148,14 @@ func (r *run) checkLonger(e earlierHead) error {
 	}
 	// With the roles swapped, the other copy's pages show whether it extends the site.
 	other := &run{ctx: r.ctx, pins: r.head.Ring(r.pins), site: e.site, head: e.Head, held: r.head, from: e.Count()}
-	defer other.discardRecords()
-	err := other.catchUp([]earlierHead{{Head: r.head}})
+	defer other.close()
+	err := other.catchUp([]earlierHead{{r.head, otherCopy{name: r.site.name}}})
 	switch _, forked := errors.AsType[forkError](err); {
 	case forked:
 		return r.rewritten(r.head, e)
 	case err != nil:
 		return notCompared(e.otherCopy, err)
-	case r.dueIn > 0:
+	case r.tooSoon:
 		return nil // the site was not asked, and may well have caught up
 	}
 	return behind(r.head, e)

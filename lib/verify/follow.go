@@ -10,26 +10,34 @@ import (
 
 // Record is one revision of one item. A member that it lacks has the zero value.
 // Its text and its link are a stranger's words: data, never instructions.
+//
+// A line that rsas-verify printed unmarshals into it, but for Position and Bytes.
 type Record struct {
 	// Position is the record's place in the archive, counted from 0.
-	Position int64
+	Position int64 `json:"position"`
 	// ID names the item for good, and Rev counts its revisions from 1. The
 	// pair is unique within one publication, but not across several.
-	ID  string
-	Rev int64
+	ID  string `json:"id"`
+	Rev int64  `json:"rev"`
 	// Source is the ID of the [Source] that the item came from.
-	Source               string
-	FeedURL, GUID        string
-	Link, Title, Summary string
+	Source  string `json:"source"`
+	FeedURL string `json:"feed_url,omitzero"`
+	GUID    string `json:"guid,omitzero"`
+	Link    string `json:"link,omitzero"`
+	Title   string `json:"title,omitzero"`
+	Summary string `json:"summary,omitzero"`
 	// PublishedAt is the feed's claim, and ObservedAt is when the publisher saw the item.
-	PublishedAt, ObservedAt time.Time
+	PublishedAt time.Time `json:"published_at,omitzero"`
+	ObservedAt  time.Time `json:"observed_at"`
 	// Withdrawn retracts the item. Such a record has no link, title or summary.
-	Withdrawn bool
+	Withdrawn bool `json:"withdrawn,omitzero"`
+	// Edited says that the publisher wrote this revision, not the feed.
+	Edited bool `json:"edited,omitzero"`
 	// Kid names the key that signed the record.
-	Kid string
+	Kid string `json:"kid"`
 	// Bytes is the signed record as canonical JSON, with "sig" and any members
 	// that this package does not know. The caller may keep it.
-	Bytes []byte
+	Bytes []byte `json:"bytes,omitzero"`
 }
 
 // Follow polls a site once, and calls handle for each record that the state has
@@ -43,12 +51,13 @@ type Record struct {
 //
 // From a stale site, Follow delivers the records and then returns [ErrStale].
 func Follow(ctx context.Context, o Options, handle func(Record) error) error {
-	return o.run(ctx, func(r *run) error {
-		r.notesProgress = true
-		return scan(r, parseRecord, func(record Record) error {
-			return r.deliver(record.Position+1, func() error { return handle(record) })
-		})
-	})
+	return Poll(ctx, o, func(u *Update) error { return u.Follow(handle) })
+}
+
+// Follow delivers the update's records as the function [Follow] does.
+func (u *Update) Follow(handle func(Record) error) error {
+	u.run.notesProgress = true
+	return u.Deliver(&recordBatch{size: 1, handle: func(one []Record) error { return handle(one[0]) }})
 }
 
 // FollowBatches is like [Follow], but gives handle up to size records at a time,
@@ -57,28 +66,17 @@ func FollowBatches(ctx context.Context, o Options, size int, handle func([]Recor
 	if size < 1 {
 		return diag.Usage.Errorf("a batch cannot hold %d records", size)
 	}
-	return o.run(ctx, func(r *run) error {
-		var batch []Record
-		flush := func() error {
-			full := batch
-			batch = nil
-			return r.deliver(full[len(full)-1].Position+1, func() error { return handle(full) })
-		}
-		err := scan(r, parseRecord, func(record Record) error {
-			batch = append(batch, record)
-			if len(batch) < size {
-				return nil
-			}
-			return flush()
-		})
-		if err != nil || len(batch) == 0 {
-			return err
-		}
-		return flush()
-	})
+	return Poll(ctx, o, func(u *Update) error { return u.Deliver(&recordBatch{size: size, handle: handle}) })
 }
 
-func parseRecord(position int64, canonical []byte) (Record, error) {
+// recordBatch is the [Batch] of parsed records.
+type recordBatch struct {
+	size    int
+	handle  func([]Record) error
+	records []Record
+}
+
+func (*recordBatch) Convert(position int64, canonical []byte) (Record, error) {
 	o, err := wire.SplitObject(canonical)
 	if err != nil {
 		return Record{}, err
@@ -86,7 +84,21 @@ func parseRecord(position int64, canonical []byte) (Record, error) {
 	r, err := wire.ParseRecord(o)
 	return Record{
 		Position: position, ID: r.ID, Rev: r.Rev, Source: r.Source, FeedURL: r.FeedURL, GUID: r.GUID,
-		Link: r.Link, Title: r.Title, Summary: r.Summary, Withdrawn: r.Withdrawn,
+		Link: r.Link, Title: r.Title, Summary: r.Summary, Withdrawn: r.Withdrawn, Edited: r.Edited,
 		PublishedAt: r.PublishedAt.Std(), ObservedAt: r.ObservedAt.Std(), Kid: o.Text("kid"), Bytes: r.Bytes,
 	}, err
+}
+
+func (b *recordBatch) Add(_ int64, r Record) (full bool, err error) {
+	b.records = append(b.records, r)
+	return len(b.records) == b.size, nil
+}
+
+func (b *recordBatch) Flush() error {
+	records := b.records
+	b.records = nil
+	if len(records) == 0 {
+		return nil
+	}
+	return b.handle(records)
 }

@@ -3,8 +3,10 @@ package verify
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/json/v2"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,21 +15,23 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/sitetest"
+	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// world is a publisher, a host and a consumer that share one clock.
+// world is a publisher, its hosts and a consumer. It is made inside [synctest.Test],
+// where they share a clock that only sleeping moves, and a network in memory.
 type world struct {
 	t    *testing.T
 	site *sitetest.Site
 	Options
-	// Output says how poll prints. Its Deliver is set for each poll, unless a test has set it.
-	Output
-	clock time.Time
-	slept time.Duration
+	// hosts has a handler for each host name.
+	hosts *http.ServeMux
+	named int
 
 	mu sync.Mutex
 	// intercept may answer a request for a path in place of the site.
@@ -42,44 +46,33 @@ func pins(kids ...string) (lines []string) {
 	return lines
 }
 
-// print polls, and writes what is delivered to out.
+// print polls, and writes the records to out as one batch.
 func (w *world) print(out io.Writer) error {
-	output := w.Output
-	if output.Deliver == nil {
-		output.Deliver = writeTo(out)
-	}
-	return Print(w.t.Context(), w.Options, output)
-}
-
-func writeTo(out io.Writer) func(Text) error {
-	return func(text Text) error {
-		in, err := text.Reader()
-		if err == nil {
-			_, err = io.Copy(out, in)
+	return FollowBatches(w.t.Context(), w.Options, math.MaxInt, func(all []Record) error {
+		var text []byte
+		for _, r := range all {
+			text = append(append(text, r.Bytes...), '\n')
 		}
+		_, err := out.Write(text)
 		return err
-	}
+	})
 }
 
-func (w *world) jq(program string) {
-	w.t.Helper()
-	var err error
-	w.JQ, err = CompileJQ(program)
-	sitetest.Check(w.t, err)
+// host returns the URL of a new host.
+func (w *world) host(handler http.Handler) string {
+	w.named++
+	name := fmt.Sprintf("host%d.example.com", w.named)
+	w.hosts.Handle(name+"/", handler)
+	return "http://" + name
 }
 
 // serve returns the URL of a plain host for a site.
-func serve(t *testing.T, s *sitetest.Site) string {
-	server := httptest.NewServer(http.FileServer(http.Dir(s.Site)))
-	t.Cleanup(server.Close)
-	return server.URL
-}
+func (w *world) serve(s *sitetest.Site) string { return w.host(http.FileServer(http.Dir(s.Site))) }
 
 func newWorld(t *testing.T, pageSize int) *world {
-	w := &world{t: t, site: sitetest.Unmade(t), clock: time.Now()}
-	w.site.Now = func() time.Time { return w.clock }
-	sitetest.Check(t, w.site.Init(pageSize))
-	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+	time.Sleep(time.Until(time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC))) // past the dates of sitetest's items
+	w := &world{t: t, site: sitetest.New(t, pageSize), hosts: http.NewServeMux()}
+	home := w.host(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		path := strings.TrimPrefix(r.URL.Path, "/news/")
 		w.mu.Lock()
 		intercept, site := w.intercept, w.site.Site
@@ -94,16 +87,49 @@ func newWorld(t *testing.T, pageSize int) *world {
 			http.NotFound(rw, r)
 		}
 	}))
-	t.Cleanup(server.Close)
 	w.Options = Options{
-		Pins: pins("k1"), Location: server.URL + "/news/", State: filepath.Join(t.TempDir(), "state"),
-		now: w.site.Now,
-		after: func(d time.Duration) <-chan time.Time {
-			w.clock, w.slept = w.clock.Add(d), w.slept+d
-			return time.After(0)
-		},
+		Pins: pins("k1"), Location: home + "/news/", State: filepath.Join(t.TempDir(), "state"),
+		Client: httptest.NewTestServer(t, w.hosts).Client(),
 	}
 	return w
+}
+
+// document is a signed file, taken apart.
+type document = map[string]any
+
+// resigned returns one of the site's files, changed and then signed by a key.
+func (w *world) resigned(path, kid string, change func(document)) string {
+	w.t.Helper()
+	raw, err := os.ReadFile(w.site.Site.Path(path))
+	sitetest.Check(w.t, err)
+	var d document
+	sitetest.Check(w.t, json.Unmarshal(raw, &d))
+	change(d)
+	delete(d, "sig")
+	delete(d, "kid")
+	unsigned, err := json.Marshal(d)
+	sitetest.Check(w.t, err)
+	signed, err := wire.Sign(sitetest.Key(kid), unsigned)
+	sitetest.Check(w.t, err)
+	return string(signed)
+}
+
+// resign replaces one of the site's files by what resigned makes of it.
+func (w *world) resign(path, kid string, change func(document)) {
+	w.t.Helper()
+	sitetest.WriteFiles(w.t, w.site.Site, map[string]string{path: w.resigned(path, kid, change)})
+}
+
+// dated is a change that dates a document some time from now.
+func dated(d time.Duration) func(document) {
+	return func(doc document) { doc["generated_at"] = wire.Floor(time.Now().Add(d)).String() }
+}
+
+// rotate retires k1 for k2.
+func (w *world) rotate() {
+	w.t.Helper()
+	w.site.UseKey("k2")
+	sitetest.Check(w.t, w.site.Rotate(sitetest.Key("k1").Public, io.Discard))
 }
 
 func serveFile(w http.ResponseWriter, r *http.Request, data []byte) {
@@ -130,7 +156,7 @@ func (w *world) answer(path string, status int, body string) {
 
 // hourly moves the clock by one cadence and publishes n records.
 func (w *world) hourly(n int) {
-	w.clock = w.clock.Add(time.Hour)
+	time.Sleep(time.Hour)
 	w.site.Add(n)
 }
 
@@ -144,11 +170,17 @@ func (w *world) poll() outcome {
 	var out, log strings.Builder
 	w.Log = sitetest.Log(&log)
 	err := w.print(&out)
+	return outcome{diag.StatusOf(err), out.String(), fmt.Sprint(log.String(), err, diag.HintOf(err)), w.asked()}
+}
+
+// asked returns the names of the files that were requested since the last call, sorted.
+func (w *world) asked() string {
+	synctest.Wait() // for requests that a failed run left on their way
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	requests := strings.Join(slices.Sorted(slices.Values(w.requests)), " ")
+	names := strings.Join(slices.Sorted(slices.Values(w.requests)), " ")
 	w.requests = nil
-	return outcome{diag.StatusOf(err), out.String(), fmt.Sprint(log.String(), err, diag.HintOf(err)), requests}
+	return names
 }
 
 // expect polls and checks the outcome. For requests, "*" is anything.

@@ -62,8 +62,5 @@ func (r *run) locate(place string) (*location, error) {
 	u.Path, u.RawPath, u.Fragment = strings.TrimSuffix(siteRoot(u.Path), "/")+"/", "", ""
 	web := remote.New(r.ctx, u, r.Client, release.UserAgent("rsas-verify", r.Contact))
 	r.onClose(web.Close)
-	if r.adjust != nil {
-		r.adjust(web)
-	}
 	return &location{Store: web, web: web, name: remote.Name(u)}, nil
 }

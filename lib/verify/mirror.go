@@ -25,11 +25,10 @@ type mirror struct {
 	staged *durable.Batch
 	// suspect is set once a walk that read its pages has failed.
 	suspect bool
-	now     func() time.Time
 }
 
 func (r *run) openMirror() error {
-	m := &mirror{dir: site.Dir(r.Mirror), staged: &durable.Batch{Root: r.Mirror}, now: r.now}
+	m := &mirror{dir: site.Dir(r.Mirror), staged: &durable.Batch{Root: r.Mirror}}
 	if m.dir.Real() == r.site.name {
 		return diag.Hint(diag.Usage.Errorf("the mirror is the site itself"), "give another directory")
 	}
@@ -84,8 +83,8 @@ func (r *run) lockMirror(dir site.Dir) error {
 }
 
 // replaces reports whether a document is as new as the mirror's, whose date counts for nothing if it is in the future.
-func (m *mirror) replaces(offered, kept wire.Time) bool {
-	return offered.Sub(kept) >= 0 || kept.Ahead(m.now())
+func replaces(offered, kept wire.Time) bool {
+	return offered.Sub(kept) >= 0 || kept.Ahead(time.Now())
 }
 
 // needs reports whether the mirror must be written to match head. It is never
@@ -94,17 +93,21 @@ func (m *mirror) needs(head *site.Head) bool {
 	switch {
 	case m == nil:
 		return false
-	case m.head == nil || m.head.Count() != head.Count():
-		return m.head == nil || m.head.Count() < head.Count()
+	case m.head == nil:
+		return true
+	case m.head.Count() != head.Count():
+		return m.head.Count() < head.Count()
 	case bytes.Equal(m.raw, head.Raw):
 		return m.suspect || m.pages <= head.LastPage || !m.dir.Has(wire.DiscoveryPath)
 	}
-	return m.replaces(head.GeneratedAt, m.head.GeneratedAt) && !m.head.Retires(head.Signer)
+	return replaces(head.GeneratedAt, m.head.GeneratedAt) && !m.head.Retires(head.Signer)
 }
 
-// firstMissing returns the first page that the mirror may lack in its final form.
-func (m *mirror) firstMissing() int64 {
-	if m.head == nil {
+// firstToRead returns the first page that the mirror may lack in its final form.
+// That is page zero if head is the first to state a watermark, which only all
+// the records can bear out.
+func (m *mirror) firstToRead(head *site.Head) int64 {
+	if m.head == nil || head.Watermark.Known() && !m.head.Watermark.Known() {
 		return 0
 	}
 	return min(m.pages, m.head.LastPage)
@@ -135,8 +138,8 @@ func (m *mirror) stage(p *site.Page, head *site.Head) error {
 	}
 	// A cache may serve an open page that is shorter than the mirror's.
 	if !p.Frozen {
-		if old, _, err := site.ReadUnverifiedAs(m.dir, wire.PagePath(p.Number), wire.ParsePage); err == nil &&
-			old.End() > p.End() && site.Agree(old.Span, p.Span) {
+		kept, _, err := site.ReadUnverifiedAs(m.dir, wire.PagePath(p.Number), wire.ParsePage)
+		if err == nil && kept.End() > p.End() && site.Agree(kept.Span, p.Span) {
 			return nil
 		}
 	}
@@ -149,11 +152,7 @@ func (r *run) commitMirror() error {
 	if !m.needs(head) {
 		return nil
 	}
-	ring := head.Ring(r.pins)
-	discovery, file, err := site.ReadAs(r.site, wire.DiscoveryPath, ring, wire.ParseDiscovery)
-	if err == nil && head.Retires(file.Signer) {
-		err = beforeRotation(wire.DiscoveryPath)
-	}
+	discovery, file, err := r.readUnchained(wire.DiscoveryPath, wire.ParseDiscovery)
 	if err == nil {
 		err = sitewrite.StageChanged(m.staged, wire.DiscoveryPath, file.Raw)
 	}
@@ -162,7 +161,7 @@ func (r *run) commitMirror() error {
 	}
 
 	// A site need not have a list of sources. The mirror keeps the newest that it has seen.
-	sources, _, _ := site.ReadAs(m.dir, wire.SourcesPath, ring, wire.ParseSources)
+	sources, _, _ := site.ReadAs(m.dir, wire.SourcesPath, head.Ring(r.pins), wire.ParseSources)
 	offered, err := r.fetchSources()
 	switch {
 	case errors.Is(err, ErrUnavailable):
@@ -170,7 +169,7 @@ func (r *run) commitMirror() error {
 			r.Log.Warnf("not mirrored: %v", err)
 		}
 		err = r.ctx.Err()
-	case err == nil && (sources == nil || m.replaces(offered.GeneratedAt, sources.GeneratedAt)):
+	case err == nil && (sources == nil || replaces(offered.GeneratedAt, sources.GeneratedAt)):
 		sources = offered.Sources
 		err = sitewrite.StageChanged(m.staged, wire.SourcesPath, offered.Raw)
 	}

@@ -10,11 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/internal/spool"
-	"github.com/rsas-feed/rsas/lib/internal/web"
+	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -31,17 +28,21 @@ type run struct {
 
 	state, next state      // as it is on disk, and as it is to be saved
 	held        *site.Head // the head that the state had at the start
-	// dueIn is how long until the next poll, if this run is too early to make one.
-	dueIn time.Duration
+	tooSoon     bool       // whether the cadence kept this run from asking the host
+	head        *site.Head // the one to go by
 
-	head       *site.Head    // the one to go by
-	from       int64         // the position of the first of records
-	records    *spool.Buffer // verified, one a line
-	superseded bitset        // the lines of records that Current leaves out
-	nextPage   int64         // no later than the page that will hold the next new record
-	sources    *sourceList   // nil unless it was needed
+	// The run starts at position from or, if since is not zero, at the first record observed at or after that.
+	from  int64
+	since time.Time
+	// heedsRetired lets a page that a retired key signed end the search for since. heededRetired says that one did.
+	heedsRetired, heededRetired bool
 
-	delivering bool // whether anything has been handed over
+	records *queue
+	// nextPage is no later than the page that will hold the next new record.
+	nextPage int64
+	sources  *sourceList // nil unless it was needed
+
+	delivering bool // whether anything may have been handed over
 	// notesProgress makes each delivery a note in progress, in place of a synced state.
 	notesProgress bool
 	progress      *os.File
@@ -50,11 +51,10 @@ type run struct {
 	staleSources error
 }
 
-// run verifies the site, and calls use, which hands things over with [run.deliver].
-func (o Options) run(ctx context.Context, use func(*run) error) error {
-	r := &run{Options: o, ctx: ctx}
+// do verifies the site, calls use, and leaves the state as far as use got.
+func (r *run) do(use func(*Update) error) error {
 	defer r.close()
-	if err := cmp.Or(ctx.Err(), r.checkOptions()); err != nil {
+	if err := cmp.Or(r.ctx.Err(), r.check()); err != nil {
 		return err
 	}
 	if err := r.open(); err != nil {
@@ -62,7 +62,7 @@ func (o Options) run(ctx context.Context, use func(*run) error) error {
 	}
 	err := r.verify()
 	if err == nil {
-		err = use(r)
+		err = use(r.update())
 	}
 	switch {
 	case err == nil:
@@ -76,24 +76,10 @@ func (o Options) run(ctx context.Context, use func(*run) error) error {
 	return err
 }
 
-func (o Options) checkOptions() error {
-	switch {
-	case o.Since < Now || o.MaxAge < 0:
-		return diag.Usage.Errorf("a position or an age is negative")
-	case o.Current && o.State != "":
-		return diag.Usage.Errorf("the current items cannot be followed with a state")
-	case !httpguts.ValidHeaderFieldValue(o.Contact):
-		return diag.Usage.Errorf("the contact must be one line of text")
-	}
-	return nil
-}
-
 // open takes the locks and reads what is on this machine. It makes no request.
-func (r *run) open() (err error) {
-	if r.now == nil {
-		r.now, r.after = time.Now, time.After
-	}
-	r.pins, err = loadPins(r.Pins)
+func (r *run) open() error {
+	pins, err := keys.LoadPins(r.Pins...)
+	r.pins = wire.NewKeyring(pins...)
 	if err == nil {
 		r.site, err = r.locate(r.Location)
 	}
@@ -120,68 +106,25 @@ func (r *run) close() {
 // verify sets the head and the records, and brings the mirror up to date.
 func (r *run) verify() (err error) {
 	r.head, err = r.poll()
+	if err == nil {
+		err = r.setStart()
+	}
+	if err == nil {
+		err = r.checkHistory()
+	}
 	if err != nil {
 		return err
 	}
-	count := r.head.Count()
-	switch {
-	case r.held != nil:
-		r.from = r.state.Position
-	case r.Since == Now:
-		r.from = count
-	default:
-		r.from = r.Since
-	}
-	if r.from > count {
-		return diag.Hint(
-			diag.Unavailable.Errorf("cannot start at position %d: the site has only %s", r.from, diag.Count(count, "record")),
-			"positions count from 0; a cache may be serving an old head")
-	}
-	r.next.Position = r.from
-	r.summary = fmt.Sprintf("verified %s of %d", diag.Count(count-r.from, "record"), count)
+	first, count := r.records.first, r.head.Count()
+	r.advance(first)
+	r.summary = fmt.Sprintf("verified %s of %d", diag.Count(count-first, "record"), count)
 	if r.State != "" {
-		r.summary = fmt.Sprintf("%s, of %d", diag.Count(count-r.from, "new record"), count)
-	}
-
-	r.onClose(r.discardRecords)
-	if err := r.checkHistory(); err != nil {
-		return err
-	}
-	if r.Current {
-		if err := r.findSuperseded(); err != nil {
-			return err
-		}
+		r.summary = fmt.Sprintf("%s, of %d", diag.Count(count-first, "new record"), count)
 	}
 	return r.commitMirror()
 }
 
-// deliver calls give, and if it succeeds moves the state to position end.
-func (r *run) deliver(end int64, give func() error) error {
-	if err := r.ctx.Err(); err != nil {
-		return err
-	}
-	// Where to start, and that the state can be written, are settled before anything is delivered.
-	if !r.delivering && (r.held == nil || r.notesProgress) {
-		if err := r.save(); err != nil {
-			return err
-		}
-	}
-	r.delivering = true
-	if err := give(); err != nil {
-		return err
-	}
-	r.advance(end)
-	if r.notesProgress {
-		return r.noteProgress()
-	}
-	err := r.save()
-	if err != nil {
-		r.next = r.state // a run that fails has not moved past what it last gave
-		_ = r.state.write(r.State)
-	}
-	return err
-}
-
+// advance moves the next state to a position.
 func (r *run) advance(position int64) {
 	r.next.Position = position
 	if position == r.head.Count() {
@@ -204,25 +147,23 @@ func (r *run) save() error {
 	return nil
 }
 
-// finish ends a run that delivered all there was.
+// finish ends a run that went well, and reports whether the site is stale.
 func (r *run) finish() error {
-	r.advance(r.head.Count())
 	if err := r.save(); err != nil {
 		return err
 	}
-	if kept := r.keptPages(); kept != "" {
-		_ = os.RemoveAll(string(kept))
-	}
+	r.downloads().forget("")
 	remark := ""
-	if r.dueIn > 0 {
-		remark = fmt.Sprintf("; not polled, the next poll is due in %s", r.dueIn.Round(time.Second))
+	if r.tooSoon {
+		remark = fmt.Sprintf("; not polled, the next poll is due in %s", time.Until(r.update().NextDue).Round(time.Second))
 	}
 	r.Log.Notef("%s; the head is signed by key %s and %s old%s",
-		r.summary, r.head.Signer.Kid, max(r.age(r.head.GeneratedAt), 0), remark)
+		r.summary, r.head.Signer.Kid, max(ageOf(r.head.GeneratedAt), 0), remark)
 	return cmp.Or(r.staleness(r.head), r.staleSources)
 }
 
-// giveUp ends a run that delivered nothing. The state keeps its head and its position.
+// giveUp ends a run that delivered nothing. The state keeps its head and its
+// position, and notes only how the site has been failing.
 func (r *run) giveUp(err error) error {
 	if r.ctx.Err() != nil {
 		return r.ctx.Err()
@@ -232,18 +173,16 @@ func (r *run) giveUp(err error) error {
 	}
 	s := r.state
 	if host := r.site.web; host != nil && !host.RetryAt().IsZero() {
-		if s.Location != r.site.name {
-			s.Location, s.PolledAt, s.Validators = r.site.name, time.Time{}, web.Validators{}
-		}
+		s.moveTo(r.site.name)
 		s.RetryAt = host.RetryAt()
 	}
 	if r.held != nil && r.staleness(r.held) != nil {
 		// A fresh head shows that the publisher is alive, and earns the site some time.
 		alive := r.head != nil && r.staleness(r.head) == nil
-		if alive && (s.FailingSince.IsZero() || s.FailingSince.After(r.now())) {
-			s.FailingSince = r.now()
+		if alive && (s.FailingSince.IsZero() || s.FailingSince.After(time.Now())) {
+			s.FailingSince = time.Now()
 		}
-		if !alive || r.now().Sub(s.FailingSince) > r.maxAge(r.head) {
+		if !alive || time.Since(s.FailingSince) > r.maxAge(r.head) {
 			err = r.outOfTouch(err)
 		}
 	}

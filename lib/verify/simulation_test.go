@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -36,86 +37,87 @@ func (d *dying) Write(p []byte) (int, error) {
 // cache that serves each file from a different moment, with a consumer that
 // crashes before and after delivery.
 func TestSimulation(t *testing.T) {
-	steps := 1500
-	if testing.Short() {
-		steps = 200
-	}
-	random := rand.New(rand.NewPCG(1, 2))
-	w := newWorld(t, 17)
-	w.Pins = pins("k1", "k2")
-	history := []map[string]string{sitetest.Files(t, w.site.Site)}
-	var handled string // as a handler would keep it that drops repeats
-	seen := map[string]int{}
-
-	for step := range steps {
-		w.clock = w.clock.Add(time.Duration(random.IntN(50)) * time.Minute)
-		if step == steps/2 {
-			w.site.UseKey("k2")
-			sitetest.Check(t, w.site.Rotate(sitetest.Key("k1").Public, io.Discard))
+	synctest.Test(t, func(t *testing.T) {
+		steps := 1500
+		if testing.Short() {
+			steps = 200
 		}
-		if random.IntN(5) == 0 {
-			w.site.Add([]int{0, 0, 0, 1, 1, 2, 3, 5, 9, 17, 0, 1, 2, 0, 1, 120}[random.IntN(16)])
-			files := sitetest.Files(t, w.site.Site)
-			if last := history[len(history)-1]; random.IntN(8) == 0 && step < steps/2 { // it died before writing the head
-				files[wire.HeadPath], w.site.Force = last[wire.HeadPath], true
-				sitetest.WriteFiles(t, w.site.Site, map[string]string{wire.HeadPath: last[wire.HeadPath]})
+		random := rand.New(rand.NewPCG(1, 2))
+		w := newWorld(t, 17)
+		w.Pins = pins("k1", "k2")
+		history := []map[string]string{sitetest.Files(t, w.site.Site)}
+		var handled string // as a handler would keep it that drops repeats
+		seen := map[string]int{}
+
+		for step := range steps {
+			time.Sleep(time.Duration(random.IntN(50)) * time.Minute)
+			if step == steps/2 {
+				w.rotate()
 			}
-			history = append(history[max(len(history)-4, 0):], files)
-			continue
-		}
-
-		salt, moments := random.Uint64(), history
-		w.set(func(rw http.ResponseWriter, r *http.Request, path string) bool {
-			n, _ := wire.PageNumber(strings.TrimPrefix(path, wire.ArchiveDir+"/"))
-			luck := rand.New(rand.NewPCG(salt, uint64(n)+uint64(len(path))<<32))
-			text, exists := moments[max(len(moments)-1-luck.IntN(8)/3*luck.IntN(3), 0)][path]
-			switch fault := luck.IntN(60); {
-			case !exists || fault == 0:
-				http.NotFound(rw, r)
-			case fault < 4:
-				serveFile(rw, r, []byte([]string{"", "<html>Deploying</html>", text[:len(text)/2]}[fault-1]))
-			default:
-				serveFile(rw, r, []byte(text))
+			if random.IntN(5) == 0 {
+				w.site.Add([]int{0, 0, 0, 1, 1, 2, 3, 5, 9, 17, 0, 1, 2, 0, 1, 120}[random.IntN(16)])
+				files := sitetest.Files(t, w.site.Site)
+				if last := history[len(history)-1]; random.IntN(8) == 0 && step < steps/2 { // it died before writing the head
+					files[wire.HeadPath], w.site.Force = last[wire.HeadPath], true
+					sitetest.WriteFiles(t, w.site.Site, map[string]string{wire.HeadPath: last[wire.HeadPath]})
+				}
+				history = append(history[max(len(history)-4, 0):], files)
+				continue
 			}
-			return true
-		})
-		sitetest.Check(t, os.MkdirAll(w.State, 0o777))
-		before := sitetest.Files(t, w.State)[stateFile]
-		out, crash := &dying{room: 1 << 30}, random.IntN(10)
-		if crash == 0 {
-			out.room = random.IntN(2000)
-		}
-		err := w.print(out)
-		status, text := diag.StatusOf(err), out.String()
-		if status == diag.Rewritten || status == diag.Usage || status == diag.Failed &&
-			!strings.Contains(err.Error(), "crashed") {
-			t.Fatalf("step %d: %v", step, err)
-		}
-		seen[strconv.Itoa(int(status))]++
 
-		// A batch starts exactly where the last one that was confirmed ended.
-		if status == 0 || status == diag.Stale {
-			if crash == 1 && before != "" { // it died before saving its state
-				sitetest.WriteFiles(t, w.State, map[string]string{stateFile: before})
-				seen["repeat"] += min(len(text), 1)
-			} else {
-				handled += text
+			salt, moments := random.Uint64(), history
+			w.set(func(rw http.ResponseWriter, r *http.Request, path string) bool {
+				n, _ := wire.PageNumber(strings.TrimPrefix(path, wire.ArchiveDir+"/"))
+				luck := rand.New(rand.NewPCG(salt, uint64(n)+uint64(len(path))<<32))
+				text, exists := moments[max(len(moments)-1-luck.IntN(8)/3*luck.IntN(3), 0)][path]
+				switch fault := luck.IntN(60); {
+				case !exists || fault == 0:
+					http.NotFound(rw, r)
+				case fault < 4:
+					serveFile(rw, r, []byte([]string{"", "<html>Deploying</html>", text[:len(text)/2]}[fault-1]))
+				default:
+					serveFile(rw, r, []byte(text))
+				}
+				return true
+			})
+			sitetest.Check(t, os.MkdirAll(w.State, 0o777))
+			before := sitetest.Files(t, w.State)[stateFile]
+			out, crash := &dying{room: 1 << 30}, random.IntN(10)
+			if crash == 0 {
+				out.room = random.IntN(2000)
 			}
-		} else if status == diag.Unavailable && text != "" {
-			t.Fatalf("step %d: records with a temporary failure", step)
-		}
-	}
+			err := w.print(out)
+			status, text := diag.StatusOf(err), out.String()
+			if status == diag.Rewritten || status == diag.Usage || status == diag.Failed &&
+				!strings.Contains(err.Error(), "crashed") {
+				t.Fatalf("step %d: %v", step, err)
+			}
+			seen[strconv.Itoa(int(status))]++
 
-	w.set(nil)
-	w.hourly(0)
-	handled += w.poll().out
-	if handled != w.site.Records() {
-		t.Errorf("%d records were handled, which are not the archive's %d", strings.Count(handled, "\n"),
-			strings.Count(w.site.Records(), "\n"))
-	}
-	if !testing.Short() && min(seen["0"], seen["1"], seen["3"], seen["4"], seen["repeat"]) == 0 {
-		t.Errorf("some outcome never occurred: %v", seen)
-	}
+			// A batch starts exactly where the last one that was confirmed ended.
+			if status == 0 || status == diag.Stale {
+				if crash == 1 && before != "" { // it died before saving its state
+					sitetest.WriteFiles(t, w.State, map[string]string{stateFile: before})
+					seen["repeat"] += min(len(text), 1)
+				} else {
+					handled += text
+				}
+			} else if status == diag.Unavailable && text != "" {
+				t.Fatalf("step %d: records with a temporary failure", step)
+			}
+		}
+
+		w.set(nil)
+		w.hourly(0)
+		handled += w.poll().out
+		if handled != w.site.Records() {
+			t.Errorf("%d records were handled, which are not the archive's %d", strings.Count(handled, "\n"),
+				strings.Count(w.site.Records(), "\n"))
+		}
+		if !testing.Short() && min(seen["0"], seen["1"], seen["3"], seen["4"], seen["repeat"]) == 0 {
+			t.Errorf("some outcome never occurred: %v", seen)
+		}
+	})
 }
 
 // TestMutations changes every byte of a site in turn.
@@ -127,7 +129,7 @@ func TestMutations(t *testing.T) {
 	site.Add(1)
 	want, files := site.Records(), sitetest.Files(t, site.Site)
 	random := rand.New(rand.NewPCG(3, 4))
-	o := Options{Pins: pins("k2"), Location: string(site.Site)}
+	w := world{t: t, Options: Options{Pins: pins("k2"), Location: string(site.Site)}}
 	for _, path := range []string{wire.HeadPath, wire.PagePath(0), wire.PagePath(1)} {
 		file, err := os.OpenFile(site.Site.Path(path), os.O_WRONLY, 0)
 		sitetest.Check(t, err)
@@ -135,7 +137,7 @@ func TestMutations(t *testing.T) {
 			_, err := file.WriteAt([]byte{original ^ 1<<random.IntN(8)}, int64(at))
 			sitetest.Check(t, err)
 			var out strings.Builder
-			err = Print(t.Context(), o, Output{Deliver: writeTo(&out)})
+			err = w.print(&out)
 			// A page that no longer parses may be made up for from the head.
 			if err == nil && (out.String() != want || path == wire.HeadPath) || err != nil && out.Len() > 0 {
 				t.Fatalf("%s, byte %d: %v\n%s", path, at, err, out.String())

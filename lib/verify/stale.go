@@ -15,11 +15,11 @@ func (r *run) maxAge(head *site.Head) time.Duration {
 	return wire.StaleAfter * head.Cadence
 }
 
-func (r *run) age(t wire.Time) time.Duration { return r.now().Sub(t.Std()).Round(time.Second) }
+func ageOf(t wire.Time) time.Duration { return time.Since(t.Std()).Round(time.Second) }
 
 // staleness returns an error unless the head is fresh.
 func (r *run) staleness(head *site.Head) error {
-	err := r.checkDate("the head", head.GeneratedAt, r.maxAge(head))
+	err := checkDate("the head", head.GeneratedAt, r.maxAge(head))
 	if err == nil && head == r.held && r.state.HeadAhead {
 		return diag.Stale.Errorf("stale: the head was dated in the future (%s) when it arrived", head.GeneratedAt)
 	}
@@ -27,12 +27,12 @@ func (r *run) staleness(head *site.Head) error {
 }
 
 // checkDate returns an error unless a document of this date is fresh.
-func (r *run) checkDate(what string, date wire.Time, limit time.Duration) error {
-	switch age := r.age(date); {
-	case date.Ahead(r.now()):
+func checkDate(what string, date wire.Time, limit time.Duration) error {
+	switch age := ageOf(date); {
+	case date.Ahead(time.Now()):
 		return diag.Hint(diag.Stale.Errorf("stale: %s is dated %s, which is %s in the future", what, date, -age),
 			"this machine's clock or the publisher's is wrong; what was delivered is authentic all the same")
-	case r.now().Sub(date.Std()) > limit:
+	case time.Since(date.Std()) > limit:
 		return diag.Hint(diag.Stale.Errorf("stale: %s is %s old, from %s, and the limit is %s", what, age, date, limit),
 			"the publisher has stopped, or a cache is stuck; what was delivered is authentic, but may be out of date")
 	}

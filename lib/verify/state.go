@@ -53,6 +53,13 @@ type state struct {
 	Sum string `json:"sum,omitzero"`
 }
 
+// moveTo forgets what the state knows of any other location.
+func (s *state) moveTo(location string) {
+	if s.Location != location {
+		s.Location, s.Validators, s.PolledAt, s.RetryAt = location, web.Validators{}, time.Time{}, time.Time{}
+	}
+}
+
 func stateSum(o wire.Object) string {
 	sum := sha256.Sum256(o.AppendWithout(nil, "sum"))
 	return keys.Encode(sum[:])

@@ -2,9 +2,9 @@
 // keys and delivers its records, oldest first.
 //
 // [Follow] calls a function for each record, and [FollowBatches] for several at
-// a time. [Sources] says which of the publication's feeds are alive. [Print] and
-// [PrintSources] give the same as lines of JSON, for another program to read.
-// Each call polls the site once and returns.
+// a time. [Poll], on which both are built, also tells what was verified. [Find]
+// checks one record that someone cites, and [Sources] says which of the
+// publication's feeds are alive. Each call polls the site once and returns.
 //
 // Nothing is delivered until all of it has been hashed into the chain of a head
 // that a pin signed. Until then records wait in a temporary file, so memory does
@@ -17,10 +17,9 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/keys"
-	"github.com/rsas-feed/rsas/lib/verify/internal/remote"
-	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 // The outcomes of a poll that callers tell apart with [errors.Is]. An error is
@@ -41,6 +40,7 @@ var (
 var (
 	ErrNoPins       = errors.New("no key is pinned")
 	ErrDamagedState = errors.New("damaged")
+	ErrNotInArchive = errors.New("not in the archive")
 )
 
 // Now as [Options.Since] starts after the last record.
@@ -59,6 +59,9 @@ type Options struct {
 	State string
 	// Since is the position at which an empty or absent state starts, or [Now].
 	Since int64
+	// SinceTime, in place of Since, starts at the first record that was observed
+	// at or after it, or after the last record if there is none.
+	SinceTime time.Time
 	// Current delivers only the latest revision of each item, and no item that
 	// was withdrawn. It cannot be combined with State.
 	Current bool
@@ -77,18 +80,21 @@ type Options struct {
 	Contact string
 	// Log gets warnings, progress and a summary. By default they are dropped.
 	Log *diag.Log
-
-	// Tests stand in for the clock and the network.
-	now    func() time.Time
-	after  func(time.Duration) <-chan time.Time
-	adjust func(*remote.Site)
 }
 
-func loadPins(pins []string) (*wire.Keyring, error) {
-	if len(pins) == 0 {
-		return nil, diag.Hint(diag.Usage.Errorf("%w", ErrNoPins),
+func (o Options) check() error {
+	switch {
+	case len(o.Pins) == 0:
+		return diag.Hint(diag.Usage.Errorf("%w", ErrNoPins),
 			"obtain the publisher's key line out of band; nothing can be verified without it")
+	case o.Since < Now || o.MaxAge < 0:
+		return diag.Usage.Errorf("a position or an age is negative")
+	case o.Since != 0 && !o.SinceTime.IsZero():
+		return diag.Usage.Errorf("give a position or a time to start at, not both")
+	case o.Current && o.State != "":
+		return diag.Usage.Errorf("the current items cannot be followed with a state")
+	case !httpguts.ValidHeaderFieldValue(o.Contact):
+		return diag.Usage.Errorf("the contact must be one line of text")
 	}
-	trusted, err := keys.LoadPins(pins...)
-	return wire.NewKeyring(trusted...), err
+	return nil
 }

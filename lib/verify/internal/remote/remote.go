@@ -28,12 +28,13 @@ import (
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// A response gets Patience, and one second more for every slowest bytes that
+// A response gets patience, and one second more for every slowest bytes that
 // arrive meanwhile, up to longest. So a trickle ends soon, and a slow link does
 // not. The bytes of all responses count, since they share the link.
 const (
-	slowest = 32 << 10
-	longest = 2 * time.Minute
+	patience = 15 * time.Second
+	slowest  = 32 << 10
+	longest  = 2 * time.Minute
 )
 
 var errTooSlow = errors.New("timed out: the host is too slow")
@@ -44,24 +45,23 @@ var ErrNotModified = errors.New("not modified")
 // Site is a site at a URL.
 type Site struct {
 	// Known is sent with the request for the head, and replaced by what a 200 brings.
-	Known    web.Validators
-	Patience time.Duration
+	Known web.Validators
 
 	ctx       context.Context
+	root      *url.URL // which changes only while the head is fetched, before any other file is
 	client    http.Client
 	userAgent string
-	received  atomic.Int64
+	received  meter
 	// Close drops the idle connections, unless they belong to the caller's client.
 	Close func()
 
 	mu      sync.Mutex
-	root    *url.URL
 	retryAt time.Time
 }
 
 // New returns the site whose files lie under root. Its requests end with ctx. The client may be nil.
 func New(ctx context.Context, root *url.URL, client *http.Client, userAgent string) *Site {
-	s := &Site{Patience: 15 * time.Second, ctx: ctx, userAgent: userAgent, root: root, Close: func() {}}
+	s := &Site{ctx: ctx, userAgent: userAgent, root: root, Close: func() {}}
 	if client == nil {
 		client = &http.Client{Transport: web.NewTransport(nil, 8)}
 		s.Close = client.CloseIdleConnections
@@ -103,9 +103,7 @@ func (s *Site) RetryAt() time.Time {
 
 // Open implements [site.Store].
 func (s *Site) Open(path string, limit int64) (site.File, error) {
-	s.mu.Lock()
-	u, retryAt := s.root.JoinPath(path), s.retryAt
-	s.mu.Unlock()
+	u, retryAt := s.root.JoinPath(path), s.RetryAt()
 	var body *spool.Buffer
 	err := fmt.Errorf("the host sent Retry-After, until %s", wire.Ceil(retryAt))
 	if !time.Now().Before(retryAt) {
@@ -123,14 +121,14 @@ func (s *Site) get(u *url.URL, isHead bool, limit int64) (*spool.Buffer, error) 
 	defer cancel(nil)
 	start, before := time.Now(), s.received.Load()
 	go func() {
-		for left := s.Patience; left > 0; {
+		for left := patience; left > 0; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(left):
 			}
 			earned := time.Duration((s.received.Load()-before)/slowest) * time.Second
-			left = min(s.Patience+earned, longest) - time.Since(start)
+			left = min(patience+earned, longest) - time.Since(start)
 		}
 		cancel(errTooSlow)
 	}()
@@ -172,20 +170,16 @@ func (s *Site) download(ctx context.Context, body *spool.Buffer, u *url.URL, isH
 	}
 
 	body.Grow(resp.ContentLength)
-	buffer := make([]byte, slowest)
-	for body.Size() <= limit {
-		n, err := resp.Body.Read(buffer)
-		s.received.Add(int64(n))
-		if _, err := body.Write(buffer[:n]); err != nil {
-			return err
-		}
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err = io.Copy(io.MultiWriter(body, &s.received), io.LimitReader(resp.Body, limit+1))
+	return err
+}
+
+// meter counts the bytes that are written to it.
+type meter struct{ atomic.Int64 }
+
+func (m *meter) Write(p []byte) (int, error) {
+	m.Add(int64(len(p)))
+	return len(p), nil
 }
 
 func (s *Site) headArrived(resp *http.Response) {
@@ -196,15 +190,9 @@ func (s *Site) headArrived(resp *http.Response) {
 	}
 	if root := *resp.Request.URL; strings.HasSuffix(root.Path, "/"+wire.HeadPath) && root.RawQuery == "" {
 		root.Path, root.RawPath = strings.TrimSuffix(root.Path, wire.HeadPath), ""
-		s.mu.Lock()
-		defer s.mu.Unlock()
 		s.root = &root
 	}
 }
-
-type missingError struct{ error }
-
-func (missingError) Is(target error) bool { return target == fs.ErrNotExist }
 
 func (s *Site) refusal(resp *http.Response) error {
 	err := errors.New(web.Status(resp))
@@ -218,7 +206,7 @@ func (s *Site) refusal(resp *http.Response) error {
 	}
 	// S3 answers 403 for a missing file unless the bucket may be listed.
 	if resp.StatusCode == http.StatusNotFound || resp.StatusCode == http.StatusForbidden {
-		return missingError{err}
+		return diag.Mark(err, fs.ErrNotExist)
 	}
 	return err
 }
