@@ -38,7 +38,7 @@ Exit status: 0 verified, 1 invalid or failed, 2 bad usage, 3 stale, or gone for
 too long, 4 unavailable for now, 5 history rewritten. A run with --state that
 prints records from a stale site warns and exits 0.
 
-Examples:
+Example:
   rsas-verify --pin k1.pub --current --since 7d -r --jq .title public
   rsas-verify --pin k1.pub --state ~/news --exec ./handle https://example.org/
   rsas-verify --pin k1.pub --find record.json https://example.org/

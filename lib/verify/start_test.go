@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -35,28 +34,6 @@ func (w *world) observe(first, end int, at func(position int) int) {
 		records.WriteString(record(fmt.Sprint("i", n), 1, at(n), ""))
 	}
 	sitetest.Check(w.t, w.site.Pack(records.String()))
-	w.stateWatermarks()
-}
-
-// stateWatermarks gives every page and the head the member that the specification defines.
-func (w *world) stateWatermarks() {
-	var all []Record
-	sitetest.Check(w.t, Follow(w.t.Context(), Options{Location: string(w.site.Site), Pins: pins("k1", "k2")},
-		func(r Record) error { all = append(all, r); return nil }))
-	for path := range sitetest.Files(w.t, w.site.Site) {
-		if path == wire.HeadPath || strings.HasPrefix(path, wire.ArchiveDir) {
-			_, d, _ := site.ReadUnverifiedAs(w.site.Site, path, func(wire.Object) (*int, error) { return nil, nil })
-			w.resign(path, d.Signer.Kid, func(d document) {
-				first, _ := d["first"].(float64)
-				if count, ok := d["count"].(float64); ok {
-					first = max(count-100, 0)
-				}
-				if first > 0 {
-					d[watermark] = wire.Floor(slices.MaxFunc(all[:int(first)], func(a, b Record) int { return a.ObservedAt.Compare(b.ObservedAt) }).ObservedAt).String()
-				}
-			})
-		}
-	}
 }
 
 func inOrder(position int) int { return position }
@@ -82,7 +59,7 @@ func TestSinceATimeIsExact(t *testing.T) {
 			w.observe(0, len(observed), func(n int) int { return observed[n] })
 			all := slices.Collect(strings.Lines(w.site.Records()))
 			for path := range sitetest.Files(t, w.site.Site) {
-				if round >= 3 && strings.HasSuffix(path, ".json") && len(path)*random.IntN(4) == 0 {
+				if round >= 3 && strings.HasSuffix(path, ".json") && random.IntN(4) == 0 {
 					w.resign(path, "k1", without)
 				}
 			}
@@ -142,7 +119,6 @@ func TestCurrentSinceATime(t *testing.T) {
 		w.observe(0, 300, inOrder)
 		sitetest.Check(t, w.site.Pack(record("i3", 2, 300, "")+record("i150", 2, 300, "")+
 			record("i151", 2, 300, `,"withdrawn":true`)))
-		w.stateWatermarks()
 		w.State, w.Current, w.SinceTime = "", true, hour(149)
 		got := collect(t, w.Options)
 		if len(got) != 151 || got[0].Position != 149 || got[1].Position != 152 || got[149].ID != "i3" {
@@ -156,7 +132,6 @@ func TestAWatermarkCannotHideARecord(t *testing.T) {
 		w := newWorld(t, 50)
 		w.observe(0, 320, inOrder)
 		w.rotate()
-		w.stateWatermarks()
 		w.Pins, w.State, w.SinceTime = pins("k2"), "", hour(160)
 
 		// A thief of the old key, at the host, says that nothing before page 4 is recent.
@@ -227,7 +202,6 @@ func TestFind(t *testing.T) {
 		w.Pins = pins("k2")
 		sitetest.Check(t, w.site.Pack(record("i260", 2, 400, `,"title":"Better"`)+record("i261", 2, 400, "")+
 			record("i261", 3, 10, `,"withdrawn":true`)))
-		w.stateWatermarks()
 		all := strings.Split(w.site.Records(), "\n")
 		const pages = "00005 00006 00007 00008 feed"
 		for _, c := range []struct {
