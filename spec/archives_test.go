@@ -27,7 +27,9 @@ func (all *vectors) pages() {
 	all.bad("V12", "record-replayed", long.withPage(0, doc{"records": slices.Concat(r[:2], r[:1], r[3:60])}))
 	all.bad("V12", "head-misstates-its-chain", s.withHead(doc{"chain": chain(r[:3])}))
 	all.bad("V12", "head-oldest-first", s.withHead(doc{"records": s.all}))
-	for name, s := range map[string]site{"chain-not-from-zero": small(r[1]), "chain-not-from-zero-beyond-the-head": short} {
+	for name, s := range map[string]site{
+		"chain-not-from-zero": small(r[1]), "chain-not-from-zero-beyond-the-head": short,
+	} {
 		s.unseen = r[:1]
 		all.bad("V12", name, s.files())
 	}
@@ -59,7 +61,8 @@ func (all *vectors) pages() {
 		pageFile(1), long.pageWith(1, doc{"first": 61}), pageFile(2), long.pageWith(2, doc{"first": 121}),
 	}
 	all.bad("V15", "position-skipped", long.files(skipping...))
-	all.bad("V15", "position-zero-skipped", long.files(append(skipping, pageFile(0), long.pageWith(0, doc{"first": 1}))...))
+	skipping = append(skipping, pageFile(0), long.pageWith(0, doc{"first": 1}))
+	all.bad("V15", "position-zero-skipped", long.files(skipping...))
 }
 
 func (all *vectors) heads() {

@@ -39,10 +39,7 @@ func Read(s Store, path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	raw, err := load(f, limit)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return raw, nil
+	return raw, inFile(path, err)
 }
 
 // load reads and closes f.
@@ -66,98 +63,94 @@ func load(f File, limit int64) ([]byte, error) {
 	return f.Bytes(0, size)
 }
 
-// decode parses a document, and checks no signature.
-func decode(raw []byte) (Document, error) {
-	o, err := wire.ParseObject(bytes.TrimPrefix(raw, []byte("\ufeff")))
-	if errors.Is(err, wire.ErrTruncated) {
-		err = diag.Unavailable.Errorf("%w", err)
-	}
-	return Document{raw, o, keys.Public{Kid: o.Text("kid")}}, err
-}
+// vouch returns the key that signed an object, or why it is not to be trusted.
+type vouch func(wire.Object) (keys.Public, error)
 
-// decoder is decode, or one that also checks the document's own signature.
-type decoder func(raw []byte) (Document, error)
-
-func signedBy(ring *wire.Keyring) decoder {
-	return func(raw []byte) (Document, error) {
-		d, err := decode(raw)
-		if err == nil {
-			d.Signer, err = ring.Verify(d.Object)
-		}
-		return d, err
-	}
-}
+// unverified checks no signature.
+func unverified(o wire.Object) (keys.Public, error) { return keys.Public{Kid: o.Text("kid")}, nil }
 
 // Parser is one of wire's Parse functions.
 type Parser[T any] func(wire.Object) (*T, error)
 
-// ReadAs reads one document of a site, which a key in ring must have signed.
-func ReadAs[T any](s Store, path string, ring *wire.Keyring, parse Parser[T]) (*T, Document, error) {
-	return readAs(s, path, wire.MaxPageBytes, signedBy(ring), parse)
-}
-
-// ReadUnverifiedAs is [ReadAs] for one's own files: it checks no signature.
-func ReadUnverifiedAs[T any](s Store, path string, parse Parser[T]) (*T, Document, error) {
-	return readAs(s, path, wire.MaxPageBytes, decode, parse)
-}
-
-func readAs[T any](s Store, path string, limit int64, decode decoder, parse Parser[T]) (*T, Document, error) {
-	raw, err := Read(s, path, limit)
-	if err != nil {
-		return nil, Document{}, err
+func decode[T any](raw []byte, signer vouch, parse Parser[T]) (parsed *T, d Document, err error) {
+	d.Raw = raw
+	d.Object, err = wire.ParseObject(bytes.TrimPrefix(raw, []byte("\ufeff")))
+	if errors.Is(err, wire.ErrTruncated) {
+		return nil, d, diag.Unavailable.Errorf("%w", err)
 	}
-	var parsed *T
-	d, err := decode(raw)
+	if err == nil {
+		d.Signer, err = signer(d.Object)
+	}
 	if err == nil {
 		parsed, err = parse(d.Object)
 	}
 	if err != nil {
-		return nil, d, fmt.Errorf("%s: %w", path, err)
+		return nil, d, err
 	}
 	return parsed, d, nil
 }
 
+// ReadAs reads one document of a site, which a key in ring must have signed.
+func ReadAs[T any](s Store, path string, ring *wire.Keyring, parse Parser[T]) (*T, Document, error) {
+	return readAs(s, path, ring.Verify, parse)
+}
+
+// ReadUnverifiedAs is [ReadAs] for one's own files: it checks no signature.
+func ReadUnverifiedAs[T any](s Store, path string, parse Parser[T]) (*T, Document, error) {
+	return readAs(s, path, unverified, parse)
+}
+
+func readAs[T any](s Store, path string, signer vouch, parse Parser[T]) (*T, Document, error) {
+	raw, err := Read(s, path, wire.MaxPageBytes)
+	if err != nil {
+		return nil, Document{}, err
+	}
+	parsed, d, err := decode(raw, signer, parse)
+	return parsed, d, inFile(path, err)
+}
+
+// inFile names the file in an error, unless that is nil.
+func inFile(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
 // ReadHead reads a site's head; see [DecodeHead].
 func ReadHead(s Store, pins *wire.Keyring) (*Head, error) {
+	return readHead(s, func(raw []byte) (*Head, error) { return DecodeHead(raw, pins) })
+}
+
+// ReadHeadUnverified is [ReadHead] for one's own site: it checks no signature.
+func ReadHeadUnverified(s Store) (*Head, error) { return readHead(s, DecodeHeadUnverified) }
+
+func readHead(s Store, decode func([]byte) (*Head, error)) (*Head, error) {
 	raw, err := Read(s, wire.HeadPath, wire.MaxHeadBytes)
 	if err != nil {
 		return nil, err
 	}
-	h, err := DecodeHead(raw, pins)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", wire.HeadPath, err)
-	}
-	return h, nil
-}
-
-// ReadHeadUnverified is [ReadHead] for one's own site: it checks no signature.
-func ReadHeadUnverified(s Store) (*Head, error) {
-	parsed, d, err := readAs(s, wire.HeadPath, wire.MaxHeadBytes, decode, wire.ParseHead)
-	if err != nil {
-		return nil, err
-	}
-	return &Head{parsed, d}, nil
+	h, err := decode(raw)
+	return h, inFile(wire.HeadPath, err)
 }
 
 // DecodeHead parses a head. A pin must have signed it, and a pin or one of its
 // former keys each of its records.
 func DecodeHead(raw []byte, pins *wire.Keyring) (*Head, error) {
-	h, err := decodeHead(raw, signedBy(pins))
+	parsed, d, err := decode(raw, pins.Verify, wire.ParseHead)
 	if err != nil {
 		return nil, err
 	}
-	return h, verifyRecords(h.Document, h.Ring(pins), func(i int) int64 { return h.Count() - 1 - int64(i) })
+	h := &Head{parsed, d}
+	if err := verifyRecords(d, h.Ring(pins), func(i int) int64 { return h.Count() - 1 - int64(i) }); err != nil {
+		return nil, err
+	}
+	return h, nil
 }
 
 // DecodeHeadUnverified is [DecodeHead] without any check of a signature.
-func DecodeHeadUnverified(raw []byte) (*Head, error) { return decodeHead(raw, decode) }
-
-func decodeHead(raw []byte, decode decoder) (*Head, error) {
-	d, err := decode(raw)
-	if err != nil {
-		return nil, err
-	}
-	parsed, err := wire.ParseHead(d.Object)
+func DecodeHeadUnverified(raw []byte) (*Head, error) {
+	parsed, d, err := decode(raw, unverified, wire.ParseHead)
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,10 @@
 package site
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
+	"iter"
 	"runtime"
 	"sync"
 
@@ -62,7 +63,7 @@ type Route struct {
 // have the pages been hashed into the head's chain. However it ends, it leaves
 // no file open and no call to the store under way.
 func Walk[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) error) error {
-	return walk(r, signedBy(r.Ring), work, visit)
+	return walk(r, r.Ring.Verify, work, visit)
 }
 
 // NoWork is the work of a walk that only visits.
@@ -71,59 +72,64 @@ func NoWork(*Page) (struct{}, error) { return struct{}{}, nil }
 // WalkUnverified is [Walk] for one's own site: it checks no signature.
 func WalkUnverified[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) error) error {
 	r.Audit = false
-	return walk(r, decode, work, visit)
+	return walk(r, unverified, work, visit)
 }
 
-func walk[T any](r Route, decode decoder, work func(*Page) (T, error), visit func(*Page, T) error) error {
-	err := walkAhead(&r, openAhead, decode, work, visit)
+func walk[T any](r Route, signer vouch, work func(*Page) (T, error), visit func(*Page, T) error) error {
+	err := walkAhead(&r, openAhead, signer, work, visit)
 	if errors.Is(err, ErrCrowded) {
-		err = walkAhead(&r, 1, decode, work, visit)
+		err = walkAhead(&r, 1, signer, work, visit)
 	}
 	return err
 }
 
-// walkAhead opens up to ahead pages at once, and moves r.From past each that it has visited.
-func walkAhead[T any](r *Route, ahead int, decode decoder, work func(*Page) (T, error),
-	visit func(*Page, T) error) error {
-	files := openFiles{store: r.Store}
-	defer files.close()
-	first := r.From.Page
-	type step struct {
-		number int64
-		size   int64
-		page   *Page
-		value  T
-		err    error
-	}
-	numbers := func(yield func(int64) bool) {
-		for n := first; n <= r.Last; n++ {
-			if !yield(n) {
-				return
-			}
-		}
-	}
-	// Opening runs well ahead, to hide latency. Parsing is bounded by bytes.
-	opened := ordered.Map(numbers, ahead, func(n int64) step {
-		size, err := files.open(n)
-		return step{number: n, size: size, err: err}
-	})
-	weight := func(s step) int64 { return max(s.size, pageWeight) }
-	budget := int64(min(2*runtime.GOMAXPROCS(0)+1, 16) * pageWeight)
+// step is one page on its way through a walk.
+type step[T any] struct {
+	number, size int64
+	page         *Page
+	value        T
+	err          error
+}
 
-	for s := range ordered.Weighted(opened, budget, weight, func(s step) step {
-		if s.err == nil {
-			s.page, s.err = r.read(files.take(s.number), decode)
+// walkAhead opens up to ahead pages at once, and moves r.From past each that it has visited.
+func walkAhead[T any](r *Route, ahead int, signer vouch, work func(*Page) (T, error), visit func(*Page, T) error) error {
+	var unread sync.Map // the open files, by page number
+	open := func(n int64) step[T] {
+		f, err := r.Store.Open(wire.PagePath(n), wire.MaxPageBytes)
+		if err != nil {
+			return step[T]{number: n, err: err}
+		}
+		unread.Store(n, f)
+		return step[T]{number: n, size: f.Size()}
+	}
+	read := func(s step[T]) step[T] {
+		if f, opened := unread.LoadAndDelete(s.number); opened {
+			s.page, s.err = r.read(f.(File), signer)
 		}
 		if s.err == nil {
 			s.value, s.err = work(s.page)
 		}
 		return s
-	}) {
-		if s.err == nil {
-			s.err = r.check(r.From, s.page)
+	}
+
+	// Opening runs well ahead, to hide latency. Reading is bounded by bytes.
+	pages, stopped := numbers(r.From.Page, r.Last), make(chan struct{})
+	opened := func(yield func(step[T]) bool) {
+		defer close(stopped)
+		ordered.Map(pages, ahead, open)(yield)
+	}
+	defer func() {
+		<-stopped
+		for _, f := range unread.Range {
+			_ = f.(File).Close()
 		}
+	}()
+	weight := func(s step[T]) int64 { return max(s.size, pageWeight) }
+	budget := int64(min(2*runtime.GOMAXPROCS(0)+1, 16) * pageWeight)
+
+	for s := range ordered.Weighted(opened, budget, weight, read) {
 		if s.err == nil {
-			s.err = r.follow(s.page)
+			s.err = r.check(s.page)
 		}
 		if s.err != nil {
 			return &PageError{s.number, s.err}
@@ -131,72 +137,40 @@ func walkAhead[T any](r *Route, ahead int, decode decoder, work func(*Page) (T, 
 		if err := visit(s.page, s.value); err != nil {
 			return err
 		}
-		at := s.page.Next()
-		r.From = at
-		if !s.page.Frozen && (s.number < r.Last || at.Position < r.Head.Count()) {
-			return &PageError{s.number, diag.Unavailable.Errorf("an old copy, which ends at position %d of %d", at.Position,
-				r.Head.Count())}
+		r.From, r.behind = s.page.Next(), s.page.Span.Next()
+		end, count := s.page.End(), r.Head.Count()
+		if !s.page.Frozen && (s.number < r.Last || end < count) {
+			return &PageError{s.number, diag.Unavailable.Errorf("an old copy, which ends at position %d of %d", end, count)}
 		}
 	}
 	return nil
 }
 
-// openFiles holds the pages that a walk has opened and not yet read.
-type openFiles struct {
-	store   Store
-	files   sync.Map     // by number
-	opening sync.RWMutex // each open holds it for reading
-	closed  bool
-}
-
-func (o *openFiles) open(page int64) (size int64, err error) {
-	o.opening.RLock()
-	defer o.opening.RUnlock()
-	if o.closed {
-		return 0, fs.ErrClosed
-	}
-	f, err := o.store.Open(wire.PagePath(page), wire.MaxPageBytes)
-	if err != nil {
-		return 0, err
-	}
-	o.files.Store(page, f)
-	return f.Size(), nil
-}
-
-// take returns an open page, for the caller to close.
-func (o *openFiles) take(page int64) File {
-	f, _ := o.files.LoadAndDelete(page)
-	return f.(File)
-}
-
-// close waits for the pages that are being opened, and closes all that were not taken.
-func (o *openFiles) close() {
-	o.opening.Lock()
-	defer o.opening.Unlock()
-	o.closed = true
-	for _, f := range o.files.Range {
-		_ = f.(File).Close()
+func numbers(first, last int64) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for n := first; n <= last; n++ {
+			if !yield(n) {
+				return
+			}
+		}
 	}
 }
 
-func (r *Route) read(f File, decode decoder) (*Page, error) {
+func (r *Route) read(f File, signer vouch) (*Page, error) {
 	raw, err := load(f, wire.MaxPageBytes)
 	if err != nil {
 		return nil, err
 	}
-	d, err := decode(raw)
-	if err != nil {
-		return nil, err
-	}
-	p, err := wire.ParsePage(d.Object)
+	p, d, err := decode(raw, signer, wire.ParsePage)
 	if err == nil && r.Audit {
 		err = verifyRecords(d, r.Ring, func(i int) int64 { return p.First + int64(i) })
 	}
 	return &Page{p, d}, err
 }
 
-func (r *Route) check(at Mark, p *Page) error {
-	count, last := r.Head.Count(), r.Head.LastPage
+// check holds p to the pages before it and to the head. It gives p a watermark if it states none.
+func (r *Route) check(p *Page) error {
+	at, count, last := r.From, r.Head.Count(), r.Head.LastPage
 	switch {
 	case p.Number != at.Page:
 		return fmt.Errorf("the file holds page %d", p.Number)
@@ -210,25 +184,13 @@ func (r *Route) check(at Mark, p *Page) error {
 	case !Agree(p.Span, r.Head.Span):
 		return errors.New("its chain does not lead to the head's")
 	}
-	return nil
-}
-
-// follow checks the watermarks of p and the head against the records before
-// them, and gives p its watermark if it states none.
-func (r *Route) follow(p *Page) error {
-	if err := p.Follow(r.Head.Span); err != nil {
+	head := r.Head.Span // a copy, since others may be reading the head
+	if err := cmp.Or(p.Follow(head), p.Follow(r.behind)); err != nil {
 		return err
 	}
-	if r.behind.Chains != nil {
-		if err := p.Follow(r.behind); err != nil {
-			return err
-		}
-	}
-	head := r.Head.Span // a copy: others may be reading the head
 	if err := head.Follow(p.Span); err != nil {
 		return fmt.Errorf("it contradicts the head, whose %w", err)
 	}
-	r.behind = p.Span.Next()
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func ParseHead(o Object) (*Head, error) {
 	f.check(page < max(count, 1) && count <= (page+1)*MaxPageSize, `"count" is impossible for "current_archive"`)
 	h.LastPage = page
 
-	var former []struct {
+	var former []struct { // and not Key, since "status" is an unknown member here
 		Kid string `json:"kid"`
 		Key string `json:"key"`
 	}
@@ -55,10 +56,7 @@ func ParseHead(o Object) (*Head, error) {
 	kids := map[string]bool{o.Text("kid"): true}
 	for _, k := range former {
 		key, err := keys.NewPublic(k.Kid, k.Key)
-		if err == nil {
-			err = keys.CheckKid(k.Kid)
-		}
-		if err != nil {
+		if err := cmp.Or(err, keys.CheckKid(k.Kid)); err != nil {
 			f.fail("former_keys", fmt.Errorf("malformed: %w", err))
 			break
 		}
@@ -81,18 +79,15 @@ func (h *Head) SigningInput(kid string) (SigningInput, error) {
 	slices.Reverse(newestFirst)
 	return withRecords(kid, struct {
 		Envelope
-		noRecords
+		spanMembers
 		GeneratedAt    Time   `json:"generated_at"`
 		CadenceSeconds int64  `json:"cadence_seconds"`
 		Count          int64  `json:"count"`
-		PrevChain      Chain  `json:"prev_chain"`
-		Chain          Chain  `json:"chain"`
 		CurrentArchive string `json:"current_archive"`
 		FormerKeys     []Key  `json:"former_keys,omitzero"`
-		PrevObservedAt *Time  `json:"prev_observed_at,omitzero"`
 	}{
-		Envelope{Version, TypeHead}, noRecords{}, h.GeneratedAt, int64(h.Cadence / time.Second), h.Count(),
-		h.Chains[0], h.Chain(), archiveLink + PageName(h.LastPage), keyList(h.FormerKeys, ""), h.Watermark.member(),
+		Envelope{Version, TypeHead}, h.members(), h.GeneratedAt, int64(h.Cadence / time.Second), h.Count(),
+		archiveLink + PageName(h.LastPage), keyList(h.FormerKeys, ""),
 	}, newestFirst)
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 )
 
 // MaxDepth is the limit on JSON nesting. A record inside a page or head counts
@@ -68,7 +67,7 @@ func overflows(data []byte) bool {
 		if token.Kind() != '0' {
 			continue
 		}
-		if _, err := strconv.ParseFloat(token.String(), 64); err != nil {
+		if _, err := token.Float(); err != nil {
 			return true
 		}
 	}

@@ -1,8 +1,6 @@
 package wire
 
-import (
-	"bytes"
-)
+import "bytes"
 
 // Page is one file of the archive.
 type Page struct {
@@ -34,18 +32,12 @@ func (p *Page) SigningInput(kid string) (SigningInput, error) {
 	}
 	return withRecords(kid, struct {
 		Envelope
-		noRecords
-		Page           int64   `json:"page"`
-		First          int64   `json:"first"`
-		PrevChain      Chain   `json:"prev_chain"`
-		Chain          Chain   `json:"chain"`
-		PrevArchive    *string `json:"prev_archive"`
-		Frozen         bool    `json:"frozen"`
-		PrevObservedAt *Time   `json:"prev_observed_at,omitzero"`
-	}{
-		Envelope{Version, TypePage}, noRecords{}, p.Number, p.First, p.Chains[0], p.Chain(), prev, p.Frozen,
-		p.Watermark.member(),
-	}, p.Records)
+		spanMembers
+		Page        int64   `json:"page"`
+		First       int64   `json:"first"`
+		PrevArchive *string `json:"prev_archive"`
+		Frozen      bool    `json:"frozen"`
+	}{Envelope{Version, TypePage}, p.members(), p.Number, p.First, prev, p.Frozen}, p.Records)
 }
 
 // LooksFrozen reports, without reading the records, whether a page in

@@ -89,12 +89,7 @@ func signingInputOf(kid string, v any) (SigningInput, error) {
 	return newSigningInput(kid, data)
 }
 
-// noRecords keeps the place of the records in the struct of a page or head.
-type noRecords struct {
-	Records [0]Record `json:"records"`
-}
-
-// withRecords is [signingInputOf] for a struct that embeds [noRecords]. The
+// withRecords is [signingInputOf] for a struct that embeds [spanMembers]. The
 // canonical form of an array is that of its elements, joined, so the records
 // are put in as they stand.
 func withRecords(kid string, v any, records []Record) (SigningInput, error) {

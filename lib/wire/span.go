@@ -1,8 +1,6 @@
 package wire
 
-import (
-	"slices"
-)
+import "slices"
 
 // Span is a run of consecutive records, as a page or the head holds them.
 type Span struct {
@@ -73,13 +71,33 @@ func (s Span) Slide(next Span) Span {
 	return s.Cut(s.End()-HeadRecords, s.End())
 }
 
+// spanMembers are the members that a page and the head share.
+type spanMembers struct {
+	Records        [0]Record `json:"records"` // which [withRecords] fills
+	PrevChain      Chain     `json:"prev_chain"`
+	Chain          Chain     `json:"chain"`
+	PrevObservedAt *Time     `json:"prev_observed_at,omitempty"` // omitzero would drop the year 1
+}
+
+func (s Span) members() spanMembers {
+	m := spanMembers{PrevChain: s.Chains[0], Chain: s.Chain()}
+	if s.Watermark.all && s.Watermark.some {
+		m.PrevObservedAt = &s.Watermark.latest
+	}
+	return m
+}
+
 // span checks records, oldest first, against "prev_chain" and "chain".
 func (f *fields) span(first int64, records []Record) Span {
 	var prev, last Chain
 	f.parse("prev_chain", required, &prev)
 	f.parse("chain", required, &last)
 	s := NewSpan(first, prev)
-	s.Watermark = f.watermark(first)
+	if f.get("prev_observed_at", optional) != nil {
+		f.check(first > 0, `"prev_observed_at" is given at position 0`)
+		s.Watermark = Watermark{some: true, all: true}
+		f.parse("prev_observed_at", required, &s.Watermark.latest)
+	}
 	s.Append(records...)
 	f.check(first > 0 || prev == Chain{}, `"prev_chain" is not zero at position 0`)
 	f.check(s.Chain() == last, `the records do not hash to "chain"`)

@@ -96,41 +96,30 @@ func (r *Keyring) Verify(o Object) (keys.Public, error) {
 
 var batches = sync.Pool{New: func() any { return ed25519.NewBatchVerifier() }}
 
-// VerifyAll checks many objects at once, with the same verdict on each as
-// [Keyring.Verify]. It returns nil if all are good, else one error or nil each.
+// VerifyAll checks many objects at once, and returns the verdict of [Keyring.Verify] on each.
 func (r *Keyring) VerifyAll(objects []Object) []error {
 	batch := batches.Get().(*ed25519.BatchVerifier)
 	defer func() { batches.Put(batch.Reset()) }()
+	faults := make([]error, len(objects))
 	var message []byte
 	var batched []int
 	for i, o := range objects {
-		if c, err := r.claim(o); err == nil {
-			message = o.AppendWithout(message[:0], "sig")
-			batch.AddExpanded(r.expanded[c.first], message, c.sig[:])
-			batched = append(batched, i)
-		}
-	}
-	allGood, good := batch.Verify(nil)
-	if allGood && len(batched) == len(objects) {
-		return nil
-	}
-	passed := make([]bool, len(objects))
-	for j, i := range batched {
-		passed[i] = good[j]
-	}
-	var errs []error
-	for i, o := range objects {
-		if passed[i] {
+		c, err := r.claim(o)
+		if err != nil {
+			faults[i] = err
 			continue
 		}
-		if _, err := r.Verify(o); err != nil {
-			if errs == nil {
-				errs = make([]error, len(objects))
-			}
-			errs[i] = err
+		message = o.AppendWithout(message[:0], "sig")
+		batch.AddExpanded(r.expanded[c.first], message, c.sig[:])
+		batched = append(batched, i)
+	}
+	_, good := batch.Verify(nil)
+	for j, i := range batched {
+		if !good[j] { // but another key may fit
+			_, faults[i] = r.Verify(objects[i])
 		}
 	}
-	return errs
+	return faults
 }
 
 // VerifyLines parses and verifies lines, and returns an object and an error or nil for each.

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"errors"
 	"fmt"
 	"time"
 )
@@ -44,14 +43,6 @@ func (w Watermark) after(records []Record) Watermark {
 	return w
 }
 
-// member returns the value of "prev_observed_at", or nil if it is left out.
-func (w Watermark) member() *Time {
-	if w.all && w.some {
-		return &w.latest
-	}
-	return nil
-}
-
 // Follow checks the watermark of s against an earlier span of the same archive,
 // which is rule V26. If it is not known, s takes what earlier knows. Follow does
 // nothing unless earlier reaches the position at which s starts.
@@ -59,7 +50,7 @@ func (s *Span) Follow(earlier Span) error {
 	if s.First < earlier.First || s.First > earlier.End() {
 		return nil
 	}
-	stated, found := s.Watermark, earlier.Cut(s.First, s.First).Watermark
+	stated, found := s.Watermark, earlier.Watermark.after(earlier.Records[:s.First-earlier.First])
 	if !stated.all {
 		s.Watermark = found
 		return nil
@@ -71,16 +62,4 @@ func (s *Span) Follow(earlier Span) error {
 			stated.latest, s.First, found.latest)
 	}
 	return nil
-}
-
-// watermark reads "prev_observed_at" of a span that starts at first.
-func (f *fields) watermark(first int64) Watermark {
-	const name = "prev_observed_at"
-	stated := f.get(name, optional) != nil
-	if stated && first == 0 {
-		f.fail(name, errors.New("given at position 0"))
-	}
-	w := Watermark{some: stated, all: stated || first == 0}
-	f.parse(name, optional, &w.latest)
-	return w
 }

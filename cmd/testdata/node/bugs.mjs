@@ -43,11 +43,13 @@ const BUGS = [
   ['V10', 'finds a scheme anywhere in a link', '/^(https?:\\/\\/|$)/i', '/https?:\\/\\//i'],
   ['V11', 'lets a withdrawal keep its link', ' || record.link', ''],
   ['V11', 'lets a withdrawal keep its summary', ' || record.summary', ''],
-  ['V11', 'does not deliver withdrawals', 'record of next.records)', 'record of next.records.filter(r => !r.withdrawn))'],
+  ['V11', 'does not deliver withdrawals', 'record of next.records)',
+    'record of next.records.filter(r => !r.withdrawn))'],
   ['V15', 'delivers only what the head holds', 'between(page, from, head.end)', 'between(page, head.first, head.end)'],
   ['V16', 'takes a head with more than 100 records', 'length === Math.min(', 'length >= Math.min('],
   ['V18', 'takes a last page that ends too soon', ' && (!doc.frozen || page.end >= head.end)', ''],
-  ['V18', 'takes an earlier page that holds the newest record', 'page.end < head.end : holdsNewest', 'true : holdsNewest'],
+  ['V18', 'takes an earlier page that holds the newest record', 'page.end < head.end : holdsNewest',
+    'true : holdsNewest'],
   ['V19', 'compares chains only where the head ends', 'need(agree(page, head)',
     'need(page.end < head.end || agree(page, head)'],
   ['V20', 'takes former keys for pins', "check(doc, 'head', pins)",
@@ -67,7 +69,8 @@ const BUGS = [
   ['V23', 'calls a file that is cut inside a character invalid', 'const json = new TextDecoder()',
     "const json = new TextDecoder('utf-8', { fatal: true })"],
   ['V24', 'delivers old records again', 'between(page, from, head.end)', 'between(page, 0, head.end)'],
-  ['V24', 'delivers as many records, but the oldest', 'between(page, from, head.end)', 'between(page, 0, head.end - from)'],
+  ['V24', 'delivers as many records, but the oldest', 'between(page, from, head.end)',
+    'between(page, 0, head.end - from)'],
   ['V24', 'skips the first new record', 'between(page, from, head.end)', 'between(page, from && from + 1, head.end)'],
   ['V24', 'goes by a head with fewer records', 'head.end < from || ', ''],
   ['V24', 'goes by an earlier head of the same count', '(laterBy < 0 || retired)', 'retired'],
@@ -102,7 +105,8 @@ export function bugsIn(source) {
     if (parts.length !== 2) throw new Error(`the consumer has ${parts.length - 1} of: ${before}`);
     return { rule, name, text: parts.join(after) };
   });
-  const skipped = source.matchAll(/(?<!function )\bneed\(.*, ['`](V\d+): (.*?)['`]/g).map(({ 1: rule, 2: fault, index }) => ({
+  const checks = source.matchAll(/\bneed\(.*, ['`](?<rule>V\d+): (?<fault>.*?)['`]/g);
+  const skipped = checks.map(({ groups: { rule, fault }, index }) => ({
     rule, name: `does not mind this: ${fault}`, text: `${source.slice(0, index)}false && ${source.slice(index)}`,
   }));
   return [...listed, ...skipped];
