@@ -34,6 +34,7 @@ func (p *Publisher) checkMemory(u *update) error {
 		return nil
 	}
 	_, unknownKey := wire.NewKeyring(u.key).With(u.head.FormerKeys...).Verify(file.Object)
+	u.remembered = &site.Head{Head: last, Document: file}
 	var fault string
 	switch {
 	case u.head.Count() < last.Count():
@@ -61,9 +62,11 @@ func (p *Publisher) chainAt(u *update, position int64) wire.Chain {
 	return chain
 }
 
-// remember keeps the head of u, which is now in place.
+// remember keeps the head of u, which is now in place. One that differs from the
+// kept head only in its date would refuse nothing more, and is spared the write.
 func (p *Publisher) remember(u *update) {
-	if p.State == "" {
+	kept := u.remembered
+	if p.State == "" || kept != nil && kept.Count() == u.head.Count() && kept.Signer.Kid == u.key.Kid {
 		return
 	}
 	head, err := os.ReadFile(p.Site.Path(wire.HeadPath))

@@ -18,6 +18,8 @@ func (p *Publisher) resume(head *site.Head, consult func(*index.Index) error) (*
 	next := *head.Head
 	next.GeneratedAt, next.Cadence = wire.Ceil(p.now()), cmp.Or(p.Cadence, head.Cadence)
 	u := &update{key: head.Signer, head: &next}
+	sourcesLoaded := make(chan error) // a long list takes as long as the index does
+	go func() { sourcesLoaded <- p.loadSources(u, ring) }()
 	options := index.Options{Site: p.Site, Head: head, Cache: p.Cache, Ring: ring, Log: p.Log}
 	_, err := index.Use(options, func(x *index.Index) (none struct{}, err error) {
 		next.Span, next.LastPage, u.page = x.Recent, x.Last.Number, x.Last.Page
@@ -26,10 +28,10 @@ func (p *Publisher) resume(head *site.Head, consult func(*index.Index) error) (*
 		}
 		return none, err
 	})
-	if err != nil {
+	if err := cmp.Or(err, <-sourcesLoaded); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(p.loadDiscovery(u, ring), p.loadSources(u, ring)); err != nil {
+	if err := p.loadDiscovery(u, ring); err != nil {
 		return nil, err
 	}
 	// A restored site is reported first, since forcing the clock would force that too.

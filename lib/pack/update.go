@@ -8,6 +8,7 @@ import (
 	"github.com/rsas-feed/rsas/lib/internal/durable"
 	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
 	"github.com/rsas-feed/rsas/lib/keys"
+	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -21,6 +22,7 @@ type update struct {
 	records     iter.Seq2[wire.Record, error] // to append, or nil
 	discovery   *wire.Discovery
 	sources     *wire.Sources // nil if the site has none
+	remembered  *site.Head    // the last that this machine signed, or nil
 	// rotating puts the head in place first, so that no file is ever signed
 	// by a key that the head does not know.
 	rotating bool

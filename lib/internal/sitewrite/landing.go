@@ -2,7 +2,6 @@ package sitewrite
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	_ "embed" // for the template
 	"fmt"
@@ -24,9 +23,7 @@ import (
 const (
 	shownRecords = 20
 	// lookBack is about how many records are searched for those to show. It bounds what a run costs.
-	lookBack    = 2000
-	toTheDay    = time.DateOnly
-	toTheMinute = "2006-01-02 15:04"
+	lookBack = 2000
 )
 
 //go:embed index.html
@@ -35,23 +32,20 @@ var source string
 // landing is what the template shows.
 type landing struct {
 	*wire.Discovery
-	Root, ContactLink                 string
-	Records, Updated, Every, StaleAge string
-	LastPage                          string
-	Key                               keys.Public
-	FormerKeys                        []keys.Public
-	// These are words of a shell command.
-	Pin, State, Location string
+	Head *wire.Head
+	Key  keys.Public
+	// Root is the site's address, if it has a valid one, and State a name for a consumer's directory.
+	Root, State string
+	StaleAge    time.Duration
 
-	Empty   bool
-	Latest  []entry
+	Latest  []wire.Record
+	Names   map[string]string // of sources, by id
 	Sources *sourceTable
 }
 
-// entry is a record as it is shown.
-type entry struct {
-	wire.Record
-	SourceName, Published, Seen string
+var templateFuncs = template.FuncMap{
+	"count": diag.Count[int64], "shell": diag.ShellWord, "page": wire.PageName,
+	"contactLink": contactLink, "day": day, "minute": minute, "spell": spell,
 }
 
 // renderLanding returns rsas/index.html. It is a function of the signed documents
@@ -61,26 +55,18 @@ func renderLanding(
 	head *wire.Head, shown []wire.Record, key keys.Public, discovery *wire.Discovery, sources *wire.Sources,
 ) ([]byte, error) {
 	l := landing{
-		Discovery:   discovery,
-		ContactLink: contactLink(discovery.Contact),
-		Records:     diag.Count(head.Count(), "record"),
-		Updated:     format(head.GeneratedAt, toTheMinute),
-		Every:       spell(head.Cadence),
-		StaleAge:    spell(wire.StaleAfter * head.Cadence),
-		LastPage:    wire.PageName(head.LastPage),
-		Key:         key,
-		FormerKeys:  head.FormerKeys,
-		Pin:         diag.ShellWord(key.String()),
-		State:       stateName(slices.Concat(head.FormerKeys, []keys.Public{key})[0]),
-		Location:    "URL",
-		Latest:      entries(shown, sources),
-		Empty:       head.Count() == 0,
-		Sources:     newSourceTable(sources),
+		Discovery: discovery, Head: head, Key: key, Latest: shown,
+		State:    stateName(slices.Concat(head.FormerKeys, []keys.Public{key})[0]),
+		StaleAge: wire.StaleAfter * head.Cadence,
 	}
-	if root, err := wire.SiteRoot(discovery.URL); err == nil {
-		l.Root, l.Location = root, diag.ShellWord(root)
+	l.Root, _ = wire.SiteRoot(discovery.URL)
+	if sources != nil {
+		l.Sources, l.Names = newSourceTable(sources), make(map[string]string, len(sources.Sources))
+		for _, s := range sources.Sources {
+			l.Names[s.ID] = s.Name
+		}
 	}
-	page, err := template.New("").Parse(source)
+	page, err := template.New("").Funcs(templateFuncs).Parse(source)
 	if err != nil {
 		return nil, err
 	}
@@ -131,23 +117,12 @@ func latest(head *wire.Head, batch *durable.Batch) []wire.Record {
 	}
 }
 
-func entries(records []wire.Record, sources *wire.Sources) []entry {
-	names := map[string]string{}
-	for _, s := range cmp.Or(sources, new(wire.Sources)).Sources {
-		names[s.ID] = s.Name
-	}
-	var all []entry
-	for _, r := range records {
-		all = append(all, entry{
-			r, cmp.Or(names[r.Source], r.Source), format(r.PublishedAt, toTheDay), format(r.ObservedAt, toTheMinute),
-		})
-	}
-	return all
-}
+func day(t wire.Time) string    { return format(t, time.DateOnly) }
+func minute(t wire.Time) string { return format(t, "2006-01-02 15:04") }
 
 func format(t wire.Time, layout string) string {
 	if t.IsZero() {
-		return ""
+		return "–"
 	}
 	return t.Std().Format(layout)
 }

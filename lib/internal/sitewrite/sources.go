@@ -38,9 +38,6 @@ type trouble struct {
 }
 
 func newSourceTable(sources *wire.Sources) *sourceTable {
-	if sources == nil {
-		return nil
-	}
 	groups := map[wire.Status][]*wire.Source{}
 	for i := range sources.Sources {
 		s := &sources.Sources[i]
@@ -56,7 +53,7 @@ func newSourceTable(sources *wire.Sources) *sourceTable {
 
 	t := &sourceTable{
 		Count:     diag.Count(len(sources.Sources)-len(groups[wire.Removed]), "source"),
-		AsOf:      format(sources.GeneratedAt, toTheMinute),
+		AsOf:      minute(sources.GeneratedAt),
 		SilentAge: spell(silentAge),
 	}
 	var rows strings.Builder
@@ -84,13 +81,13 @@ func writeRow(w *strings.Builder, s *wire.Source, state wire.Status) {
 	if len(s.Tags) > 0 {
 		name += `<br><small class="soft">` + escape(strings.Join(s.Tags, ", ")) + "</small>"
 	}
-	status, success := string(state), cmp.Or(format(s.LastSuccessAt, toTheMinute), "–")
+	status, success := string(state), minute(s.LastSuccessAt)
 	if s.Held > 0 {
 		status += "<br><small>" + diag.Count(s.Held, "poll") + " held</small>"
 	}
 	if !s.LastGapAt.IsZero() {
-		success += "<br><small>gap " + format(s.LastGapAt, toTheMinute) + "</small>"
+		success += "<br><small>gap " + minute(s.LastGapAt) + "</small>"
 	}
 	fmt.Fprintf(w, `<tr><td dir="auto">%s</td><td class="%s">%s</td><td>%s</td><td>%s</td></tr>`+"\n",
-		name, state, status, cmp.Or(format(s.LastItemAt, toTheDay), "–"), success)
+		name, state, status, day(s.LastItemAt), success)
 }
