@@ -1,14 +1,17 @@
 package pack
 
 import (
+	"bytes"
 	"cmp"
 	"io"
+	"os"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/index"
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
 	"github.com/rsas-feed/rsas/lib/site"
+	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 // Append adds signed records to the site and refreshes its head. If reportPath
@@ -43,9 +46,11 @@ func (p *Publisher) Append(r io.Reader, reportPath string) error {
 		return err
 	}
 	defer unlock()
-	head, err = p.readHead(head.Signer) // another run may have written it meanwhile
-	if err != nil {
-		return err
+	if now, _ := os.ReadFile(p.Site.Path(wire.HeadPath)); !bytes.Equal(now, head.Raw) { // another run came first
+		head, err = p.readHead(head.Signer)
+		if err != nil {
+			return err
+		}
 	}
 	var verdict *admission
 	u, err := p.resume(head, func(x *index.Index) (err error) {

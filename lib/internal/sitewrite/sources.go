@@ -19,6 +19,8 @@ const (
 	silentAge             = 90 * 24 * time.Hour
 )
 
+const usualRowBytes = 256
+
 // The states in the order that they are listed.
 var (
 	troubled = []wire.Status{wire.Failing, wire.Gone, silent}
@@ -57,6 +59,7 @@ func newSourceTable(sources *wire.Sources) *sourceTable {
 		SilentAge: spell(silentAge),
 	}
 	var rows strings.Builder
+	rows.Grow(len(sources.Sources) * usualRowBytes)
 	for _, state := range states {
 		if n := len(groups[state]); n > 0 && slices.Contains(troubled, state) {
 			t.Troubles = append(t.Troubles, trouble{state, n})
