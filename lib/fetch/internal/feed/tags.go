@@ -39,7 +39,9 @@ func (t *tag) read(inner string) bool {
 	inner, t.closing = strings.CutPrefix(inner, "/")
 	t.attributes = strings.TrimLeftFunc(inner, func(r rune) bool { return r < 0x80 && isNamePart(byte(r)) })
 	t.name = inner[:len(inner)-len(t.attributes)]
-	return t.name != "" && isLetter(t.name[0]) && (t.attributes == "" || t.attributes == "/" || t.attributes[0] <= ' ')
+	isName := t.name != "" && isLetter(t.name[0]) && (t.attributes == "" || t.attributes == "/" || t.attributes[0] <= ' ')
+	isFormula := strings.ContainsAny(t.attributes, `$\`) && !strings.Contains(t.attributes, `="`) // $1<p \le 2$ if $q>1$
+	return isName && !isFormula
 }
 
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
