@@ -12,8 +12,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/rsas-feed/rsas/lib/fetch/internal/client"
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/sitetest"
@@ -21,23 +23,36 @@ import (
 
 // server records the requests that its handler gets.
 type server struct {
-	*httptest.Server
+	URL      string
 	mu       sync.Mutex
 	handler  http.HandlerFunc
 	requests []*http.Request
 }
 
-func serve(t *testing.T, handler http.HandlerFunc) *server {
+// servers has every host of the network that exists only in memory.
+var servers = map[string]*server{}
+
+func serve(_ *testing.T, handler http.HandlerFunc) *server {
+	host := fmt.Sprintf("host%d.localhost", len(servers))
+	servers[host] = &server{URL: "http://" + host, handler: handler}
+	return servers[host]
+}
+
+// serveOnLoopback is for the tests of real connections.
+func serveOnLoopback(t *testing.T, handler http.HandlerFunc) *server {
 	s := &server{handler: handler}
-	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.mu.Lock()
-		handler := s.handler
-		s.requests = append(s.requests, r)
-		s.mu.Unlock()
-		handler(w, r)
-	}))
-	t.Cleanup(s.Close)
+	listening := httptest.NewServer(s)
+	t.Cleanup(listening.Close)
+	s.URL = listening.URL
 	return s
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	handler := s.handler
+	s.requests = append(s.requests, r)
+	s.mu.Unlock()
+	handler(w, r)
 }
 
 func (s *server) answer(handler http.HandlerFunc) {
@@ -83,40 +98,35 @@ type curator struct {
 	*testing.T
 	Options
 	dir, registry string
-	time          fakeClock
+	now           time.Time
+	// outbox is set if runs ask for it.
+	outbox bool
+	// network, if set, connects to servers on loopback, in real time.
+	network client.Network
 }
 
-// fakeClock moves only when it is set or waited for.
-type fakeClock struct {
-	mu  sync.Mutex
-	now time.Time
+// at does some work when the clock has moved by d, which may be back. The clock then moves only by waiting.
+func (c *curator) at(d time.Duration, work func(*testing.T)) {
+	synctest.Test(c.T, func(t *testing.T) {
+		time.Sleep(time.Until(c.now.Add(d)))
+		work(t)
+		c.now = time.Now()
+	})
 }
 
-func (c *fakeClock) Now() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.now
-}
-
-func (c *fakeClock) WaitUntil(_ context.Context, t time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if t.After(c.now) {
-		c.now = t
-	}
-}
-
-func (c *fakeClock) add(d time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.now = c.now.Add(d)
+func memoryNetwork(t *testing.T) client.Network {
+	all := httptest.NewTestServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		servers[r.Host].ServeHTTP(w, r)
+	}))
+	dial := all.Client().Transport.(*http.Transport).DialContext
+	return func(t *http.Transport, _ *net.Dialer) { t.Proxy, t.DialContext = http.ProxyURL(nil), dial }
 }
 
 // newCurator names the sources s0, s1 and so on. After a line break, each URL may have more keys.
 func newCurator(t *testing.T, urls ...string) *curator {
 	c := &curator{T: t, dir: t.TempDir(), registry: "contact = 'https://example.org/me'\n"}
-	c.Options = Options{Cache: filepath.Join(c.dir, "cache"), clock: &c.time}
-	c.time.now = time.Date(2026, 1, 2, 3, 4, 5, 1, time.UTC)
+	c.Options = Options{Cache: filepath.Join(c.dir, "cache"), State: filepath.Join(c.dir, "state")}
+	c.now = time.Date(2026, 1, 2, 3, 4, 5, 1, time.UTC)
 	for i, entry := range urls {
 		address, more, _ := strings.Cut(entry, "\n")
 		c.registry += fmt.Sprintf("[[source]]\nid = 's%d'\nurl = '%s'\n%s\n", i, address, more)
@@ -127,31 +137,32 @@ func newCurator(t *testing.T, urls ...string) *curator {
 // fakeInternet makes public.example a public host that is really the server.
 // Any other name resolves to the server's loopback address, guard and all.
 func (c *curator) fakeInternet(s *server) {
-	c.adjust = func(t *http.Transport, d *net.Dialer) {
+	c.network = func(t *http.Transport, d *net.Dialer) {
 		t.Proxy = http.ProxyURL(nil)
 		t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 			if address == "public.example:80" {
-				return new(net.Dialer).DialContext(ctx, network, s.Listener.Addr().String())
+				return new(net.Dialer).DialContext(ctx, network, strings.TrimPrefix(s.URL, "http://"))
 			}
-			return d.DialContext(ctx, network, s.Listener.Addr().String())
+			return d.DialContext(ctx, network, strings.TrimPrefix(s.URL, "http://"))
 		}
 	}
 }
 
 func (c *curator) useProxy(s *server) {
 	proxy, _ := url.Parse(s.URL)
-	c.adjust = func(t *http.Transport, _ *net.Dialer) { t.Proxy = http.ProxyURL(proxy) }
+	c.network = func(t *http.Transport, _ *net.Dialer) { t.Proxy = http.ProxyURL(proxy) }
 }
 
-type outcome struct {
+type ending struct {
 	err            error
 	stdout, stderr string
 	report         string
 	items          []item.Item
 	sources        []item.Report
+	waiting        []string
 }
 
-func (o outcome) titles() string {
+func (o ending) titles() string {
 	var all []string
 	for _, it := range o.items {
 		all = append(all, it.Title)
@@ -169,22 +180,33 @@ func decodeLines[T any](t *testing.T, text string) (all []T) {
 }
 
 // after moves the clock and runs.
-func (c *curator) after(d time.Duration) outcome {
+func (c *curator) after(d time.Duration) ending {
 	c.Helper()
-	c.time.add(d)
 	sitetest.WriteFiles(c.T, c.dir, map[string]string{"feeds.toml": c.registry})
 	reg, err := registry.Load(filepath.Join(c.dir, "feeds.toml"))
 	sitetest.Check(c.T, err)
 	var stdout, stderr, report strings.Builder
 	c.Report = &report
 	c.Log = sitetest.Log(&stderr)
-	err = Run(reg, c.Options, &stdout)
-	return outcome{err, stdout.String(), stderr.String(), report.String(),
-		decodeLines[item.Item](c.T, stdout.String()), decodeLines[item.Report](c.T, report.String())}
+	var waiting []string
+	fetch := func(network client.Network) {
+		if r := (&run{Options: c.Options, network: network}); c.outbox {
+			waiting, err = r.toOutbox(reg)
+		} else {
+			err = r.toStream(reg, &stdout)
+		}
+	}
+	if c.network != nil {
+		fetch(c.network)
+	} else {
+		c.at(d, func(t *testing.T) { fetch(memoryNetwork(t)) })
+	}
+	return ending{err, stdout.String(), stderr.String(), report.String(),
+		decodeLines[item.Item](c.T, stdout.String()), decodeLines[item.Report](c.T, report.String()), waiting}
 }
 
 // asks moves the clock, runs, and checks how many requests the server got.
-func (c *curator) asks(s *server, d time.Duration, want int) outcome {
+func (c *curator) asks(s *server, d time.Duration, want int) ending {
 	c.Helper()
 	o := c.after(d)
 	if got := len(s.take()); got != want {

@@ -5,7 +5,10 @@ import (
 	"compress/flate"
 	"compress/zlib"
 	"context"
+	"crypto/ed25519"
 	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"fmt"
 	"io"
 	"net"
@@ -89,7 +92,7 @@ func TestOldTLSServers(t *testing.T) {
 	for _, s := range []*httptest.Server{onlyRSA, onlyHTTP1} {
 		s.StartTLS()
 		c := newCurator(t, s.URL)
-		c.adjust = func(transport *http.Transport, _ *net.Dialer) {
+		c.network = func(transport *http.Transport, _ *net.Dialer) {
 			transport.TLSClientConfig.RootCAs = s.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
 		}
 		o := c.after(0)
@@ -140,13 +143,13 @@ func TestLookupsAreBoundedAndRepeated(t *testing.T) {
 		}
 	}()
 
-	s := serve(t, oneItem)
+	s := serveOnLoopback(t, oneItem)
 	var urls []string
 	for i := range 200 {
 		urls = append(urls, strings.Replace(s.URL, "127.0.0.1", fmt.Sprintf("h%d.example.", i), 1)+"\nprivate = true")
 	}
 	c := newCurator(t, urls...)
-	c.adjust = func(transport *http.Transport, d *net.Dialer) {
+	c.network = func(transport *http.Transport, d *net.Dialer) {
 		transport.Proxy = http.ProxyURL(nil)
 		d.Resolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 			return net.Dial("udp", names.LocalAddr().String())
@@ -157,5 +160,25 @@ func TestLookupsAreBoundedAndRepeated(t *testing.T) {
 	defer mu.Unlock()
 	if most > 150 {
 		t.Errorf("%d queries were waiting at once", most)
+	}
+}
+
+func TestAMissingIntermediateIsNamed(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	leaf := &x509.Certificate{IPAddresses: []net.IP{{127, 0, 0, 1}}, NotAfter: time.Now().Add(time.Hour)}
+	der, err := x509.CreateCertificate(nil, leaf, &x509.Certificate{Subject: pkix.Name{CommonName: "mid"}}, public, private)
+	sitetest.Check(t, err)
+	for want, certificates := range map[bool][]tls.Certificate{
+		true: {{Certificate: [][]byte{der}, PrivateKey: private}}, false: nil, // which signs itself
+	} {
+		s := httptest.NewUnstartedServer(oneItem)
+		s.TLS = &tls.Config{Certificates: certificates}
+		s.StartTLS()
+		defer s.Close()
+		c := newCurator(t, s.URL)
+		c.network = func(*http.Transport, *net.Dialer) {}
+		fault := c.after(0).sources[0].Error
+		contains(t, fault, "certificate")
+		equal(t, "the intermediate being named in "+fault, strings.Contains(fault, "intermediate"), want)
 	}
 }

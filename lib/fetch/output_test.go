@@ -13,7 +13,6 @@ func TestJQ(t *testing.T) {
 	t.Setenv("PRIVATE", "leak")
 	s := serve(t, reply(200, feedOf("a", "b"), `ETag: "1"`))
 	c := newCurator(t, serve(t, reply(200, feedOf("other"))).URL, s.URL)
-	c.jqTime = time.Second
 	c.after(0)
 	s.answer(reply(304, ""))
 	plain := c.registry
@@ -22,16 +21,16 @@ func TestJQ(t *testing.T) {
 		{`.title += .source + (env.PRIVATE // $ENV.PRIVATE // "")`, "other as1 bs1"},
 		{`{title: .guid}, {title: "x", source: "s0", feed_url: 1, observed_at: "2000"}`, "other a x b x"},
 		{`empty`, "other"},
-		{`.title`, "other", "something other than an item"},
+		{`.title`, "other", "set aside 2 items"},
 		{`.published_at = "soon"`, "other", "published_at"},
-		{`if .title == "b" then error("no") end`, "other", "jq: error: no"},
+		{`if .title == "b" then error("no") end`, "other a", "jq: error: no"},
 		{`last(repeat(1))`, "other", "time limit"},
 	} {
 		c.registry = plain + "jq = '" + test[0] + "'\n"
 		o := c.after(30 * time.Minute) // every other run is a 304, and the rest are not due
 		equal(t, "the result of "+test[0], o.titles(), test[1])
-		equal(t, "failing with "+test[0], o.sources[1].Status == "failing", test[2] != "")
-		contains(t, o.sources[1].Error, test[2])
+		equal(t, "failing with "+test[0], o.sources[1].Status == "failing", test[2] == "time limit")
+		contains(t, o.stderr, test[2])
 		for _, it := range o.items[1:] {
 			equal(
 				t,
@@ -64,8 +63,8 @@ func TestReportCountsDroppedItemsAndDatesTheNewest(t *testing.T) {
 	plain := c.registry
 	for program, want := range map[string]string{
 		`.`:                       "3 0 2025-05-06T07:08:09Z",
-		`select(.title != "new")`: "2 1 2024-05-06T07:08:09Z",
-		`empty`:                   "0 3 0001-01-01T00:00:00Z",
+		`select(.title != "new")`: "2 1 2025-05-06T07:08:09Z",
+		`empty`:                   "0 3 2025-05-06T07:08:09Z",
 	} {
 		c.registry = plain + "jq = '" + program + "'\n"
 		o := c.after(0)
@@ -75,4 +74,16 @@ func TestReportCountsDroppedItemsAndDatesTheNewest(t *testing.T) {
 	}
 	c.registry = plain
 	equal(t, "last_item_at", c.after(0).sources[0].LastItemAt.String(), "2025-05-06T07:08:09Z")
+}
+
+func TestSinceLeavesOutOldItemsInSilence(t *testing.T) {
+	old := "<item><title>old</title><pubDate>2017-03-06T10:00:00Z</pubDate></item>"
+	s := serve(t, reply(200, rss(old)))
+	c := newCurator(t, s.URL+"\nsince = 2026-01-01")
+	o := c.after(0)
+	equal(t, "the report", fmt.Sprint(o.titles(), o.sources[0].Dropped, o.sources[0].LastItemAt), "0 2017-03-06T10:00:00Z")
+	equal(t, "a warning", strings.Contains(o.stderr, "warning"), false)
+	s.answer(reply(200, rss(strings.Repeat(old, 300)+"<item><title>undated</title></item>"+
+		"<item><title>new</title><pubDate>2026-01-01T00:00:00Z</pubDate></item>")))
+	equal(t, "the items", c.after(time.Hour).titles(), "undated new")
 }

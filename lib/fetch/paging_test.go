@@ -185,3 +185,44 @@ func TestWhatDoesNotHideAGap(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkToAnotherHostLendsItsQuery(t *testing.T) {
+	t.Setenv("TOKEN", "hunter2hunter2")
+	other, last := serve(t, nil), 5
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		skip, _ := strconv.Atoi(r.FormValue("start-index"))
+		fmt.Fprint(w, rss(fmt.Sprintf(`<link xmlns="http://www.w3.org/2005/Atom" rel="next" `+
+			`href="%s/feeds/1?start-index=%d&amp;alt=rss"/>`, other.URL, skip+5)+posts(last-skip-4, last-skip)))
+	})
+	c := newCurator(t, s.URL+"/feed?alt=rss&t=${TOKEN}")
+	c.asks(s, 0, 1)
+	last = 17
+	equal(t, "the items", c.after(time.Hour).titles(), countdown(17, 3))
+	equal(t, "the last request", s.take()[2].RequestURI, "/feed?t=hunter2hunter2&start-index=10&alt=rss")
+	equal(t, "requests to the other host", len(other.take()), 0)
+}
+
+func TestAnArchivePageMayRepeatTheFeed(t *testing.T) {
+	s := serve(t, reply(200, rss(posts(1, 5))))
+	c := newCurator(t, s.URL)
+	c.asks(s, 0, 1)
+	s.answer(func(w http.ResponseWriter, r *http.Request) {
+		const link = `<link xmlns="http://www.w3.org/2005/Atom" rel="prev-archive" href="/%s"/>`
+		fmt.Fprint(w, rss(map[string]string{
+			"/":  fmt.Sprintf(link, "2") + posts(11, 15),
+			"/2": fmt.Sprintf(link, "1") + posts(11, 12),
+			"/1": posts(1, 10),
+		}[r.URL.Path]))
+	})
+	o := c.asks(s, time.Hour, 3)
+	equal(t, "the items", o.titles(), countdown(15, 1))
+	equal(t, "no gap", o.sources[0].LastGapAt.IsZero(), true)
+}
+
+func TestAFeedThatIsReplacedHasNoGap(t *testing.T) {
+	s := serve(t, blog{"next", 5}.ServeHTTP)
+	c := newCurator(t, s.URL+"\nreplaced = true")
+	c.asks(s, 0, 1)
+	s.answer(blog{"next", 50}.ServeHTTP)
+	equal(t, "no gap", c.asks(s, day, 1).sources[0].LastGapAt.IsZero(), true)
+}

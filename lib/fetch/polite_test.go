@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -107,7 +108,7 @@ func TestBackOff(t *testing.T) {
 			asked = append(asked, hour)
 		}
 	}
-	if !slices.Equal(asked, []int{0, 1, 3, 7, 15, 30, 52, 74}) {
+	if !slices.Equal(asked, []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 15, 17, 19, 22, 25, 28, 32, 36, 41, 46, 52, 58, 65, 73}) {
 		t.Errorf("asked at hours %v", asked)
 	}
 	s.answer(oneItem)
@@ -137,17 +138,13 @@ func TestRetryAfterHoldsForTheWholeHost(t *testing.T) {
 
 func TestTwoAtOncePerHost(t *testing.T) {
 	var now, most atomic.Int32
-	var both sync.WaitGroup
-	both.Add(2)
-	var arrived atomic.Int32
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if n := now.Add(1); n > most.Load() {
+		if n := now.Add(1); n > 1 {
 			most.Store(n)
 		}
-		if arrived.Add(1) <= 2 {
-			both.Done()
+		if now.Load() > 2 {
+			t.Error("more than two requests at once")
 		}
-		both.Wait()
 		time.Sleep(5 * time.Millisecond)
 		now.Add(-1)
 		oneItem(w, r)
@@ -175,7 +172,6 @@ func TestSlowHostsHoldUpNobody(t *testing.T) {
 		urls = append(urls, silent.URL+"/"+strconv.Itoa(i))
 	}
 	c := newCurator(t, urls...)
-	c.timeout = 2 * time.Second
 	o := c.after(0)
 	equal(t, "items", o.titles(), "a")
 	contains(t, o.sources[0].Error, "timed out")
@@ -232,14 +228,14 @@ func TestStuckValidators(t *testing.T) {
 	equal(t, "the items once the host is known to be stuck", c.after(time.Hour).titles(), "a b c")
 }
 
-// limited allows n requests in each window of the curator's time.
-func (c *curator) limited(n int, window time.Duration, headers ...string) http.HandlerFunc {
+// limited allows n requests in each window.
+func limited(n int, window time.Duration, headers ...string) http.HandlerFunc {
 	var mu sync.Mutex
 	var served []time.Time
 	return func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
-		now := c.time.Now()
+		now := time.Now()
 		if len(served) >= n && now.Sub(served[len(served)-n]) < window {
 			reply(429, "", headers...)(w, r)
 			return
@@ -260,7 +256,7 @@ func TestShortPausesAreWaitedOut(t *testing.T) {
 	for _, header := range []string{"Retry-After: 1", "X-Nothing: 1"} {
 		s := serve(t, nil)
 		c := newCurator(t, manySources(s, 30)...)
-		s.answer(c.limited(10, time.Second, header))
+		s.answer(limited(10, time.Second, header))
 		contains(t, c.after(0).stderr, "30 ok")
 	}
 }
@@ -269,7 +265,7 @@ func TestLongPausesStarveNobody(t *testing.T) {
 	s := serve(t, nil)
 	c := newCurator(t, manySources(s, 30)...)
 	c.Jobs = 1 // so that requests arrive in the order in which they are made
-	s.answer(c.limited(10, 50*time.Minute, "Retry-After: 3000"))
+	s.answer(limited(10, 50*time.Minute, "Retry-After: 3000"))
 	for range 2 {
 		served := map[string]bool{}
 		for range 4 {
@@ -303,4 +299,116 @@ func TestAPauseFromAWrongClockEnds(t *testing.T) {
 	c.asks(s, year, 1)
 	s.answer(oneItem)
 	equal(t, "items", c.asks(s, -year, 1).titles(), "a")
+}
+
+func TestAnIntervalOnTheSourceWinsOverMaxAge(t *testing.T) {
+	s := serve(t, reply(200, feedOf("a"), "Cache-Control: max-age=2592000"))
+	own := newCurator(t, s.URL+"\ninterval = '1h'")
+	own.asks(s, 0, 1)
+	equal(t, "the delay", own.asks(s, time.Hour, 1).sources[0].DelayedBy, "")
+
+	c := newCurator(t, s.URL)
+	c.asks(s, 0, 1)
+	o := c.asks(s, time.Hour, 0)
+	contains(t, o.sources[0].DelayedBy, "max-age")
+	contains(t, o.stderr, "max-age")
+	s.answer(reply(200, feedOf("b"), "Cache-Control: max-age=2592000"))
+	contains(t, c.asks(s, day, 1).stderr, "wins over the host's Cache-Control: max-age")
+}
+
+func TestADailyOutageIsNotDrawnOut(t *testing.T) {
+	for _, status := range []int{404, 500} {
+		s := serve(t, oneItem)
+		c := newCurator(t, s.URL)
+		c.asks(s, 0, 1)
+		s.answer(reply(status, ""))
+		for range 5 {
+			c.asks(s, time.Hour, 1)
+		}
+		s.answer(oneItem)
+		equal(t, "the status an hour after it ends", c.asks(s, time.Hour, 1).sources[0].Status, wire.OK)
+	}
+}
+
+// paced allows one request a minute, and says so as reset does.
+func paced(reset func(until time.Time) string) http.HandlerFunc {
+	var mu sync.Mutex
+	var until time.Time
+	return func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		status := 429
+		if !time.Now().Before(until) {
+			status, until = 200, time.Now().Add(time.Minute).Truncate(time.Second)
+		}
+		reply(status, feedOf("a"), "x-ratelimit-remaining: 0.0", "x-ratelimit-reset: "+reset(until))(w, r)
+	}
+}
+
+func secondsLeft(until time.Time) string { return strconv.Itoa(int(time.Until(until).Seconds())) }
+
+func TestARateLimitSetsThePace(t *testing.T) {
+	for _, reset := range []func(time.Time) string{
+		secondsLeft,
+		func(until time.Time) string { return strconv.FormatInt(until.Unix(), 10) },
+		func(until time.Time) string { return until.Format(time.RFC3339) },
+	} {
+		s := serve(t, paced(reset))
+		contains(t, newCurator(t, manySources(s, 10)...).after(0).stderr, "10 ok")
+		if n := len(s.take()); n > 11 { // the first two go together
+			t.Errorf("ten sources took %d requests", n)
+		}
+	}
+}
+
+func TestWhatARunHasNoTimeForGoesFirstInTheNext(t *testing.T) {
+	c := newCurator(t, manySources(serve(t, paced(secondsLeft)), 25)...)
+	began := c.now
+	first := c.after(0)
+	if took := c.now.Sub(began); took > 15*time.Minute {
+		t.Errorf("the run took %s", took)
+	}
+	contains(t, first.stderr, "x-ratelimit-reset")
+	for i, r := range c.after(time.Hour).sources {
+		equal(t, r.ID+" being served in two runs", r.Status == wire.OK || first.sources[i].Status == wire.OK, true)
+	}
+}
+
+func TestSpacing(t *testing.T) {
+	var times []time.Time
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		times = append(times, time.Now())
+		oneItem(w, r)
+	})
+	newCurator(t, append(manySources(s, 4), s.URL+"\nspacing = '3s'")...).asks(s, 0, 5)
+	for i := range times[1:] {
+		equal(t, "the time between requests", times[i+1].Sub(times[i]), 3*time.Second)
+	}
+}
+
+func TestASlowLinkFailsNoFeed(t *testing.T) {
+	const piece, bytesPerSecond = 10_000, 50_000
+	body := feedOf("a") + strings.Repeat(" ", 20*piece)
+	var link chan struct{}
+	var urls []string
+	for range 40 {
+		urls = append(urls, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			for part := range slices.Chunk([]byte(body), piece) {
+				link <- struct{}{}
+				time.Sleep(time.Second * piece / bytesPerSecond)
+				<-link
+				_, _ = w.Write(part)
+				w.(http.Flusher).Flush()
+			}
+		}).URL)
+	}
+	silent := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	c := newCurator(t, append(urls, silent.URL)...)
+	var o ending
+	c.at(0, func(t *testing.T) {
+		link = make(chan struct{}, 1)
+		c.network = memoryNetwork(t)
+		o = c.after(0)
+	})
+	contains(t, o.stderr, "40 ok (0 not due), 1 failing")
 }

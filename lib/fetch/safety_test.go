@@ -14,7 +14,7 @@ import (
 )
 
 func TestPublicSourcesStayPublic(t *testing.T) {
-	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	s := serveOnLoopback(t, func(w http.ResponseWriter, r *http.Request) {
 		if to := r.URL.Query().Get("to"); to != "" {
 			reply(302, "", "Location: "+to)(w, r)
 			return
@@ -43,7 +43,7 @@ func TestPublicSourcesStayPublic(t *testing.T) {
 }
 
 func TestProxyIsAllowedButNotAsAWayIn(t *testing.T) {
-	proxy := serve(t, oneItem)
+	proxy := serveOnLoopback(t, oneItem)
 	c := newCurator(t, "http://public.example/feed")
 	c.useProxy(proxy)
 	c.Force = true
@@ -82,8 +82,7 @@ func TestSecretsReachNoOutput(t *testing.T) {
 			"/bad":   reply(200, "<rss>", "Content-Type: text/xml; charset="+value),
 		}[r.URL.Path](w, r)
 	})
-	closed := serve(t, oneItem)
-	closed.Close()
+	closed := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	t.Setenv("WHOLE", s.URL+"/part?k=a1b2c3d4e5")
 	c := newCurator(
 		t,
@@ -124,8 +123,8 @@ func TestWhatTheCuratorIsTold(t *testing.T) {
 		status, text string
 	}{
 		{reply(200, zipped, "Content-Encoding: gzip"), "ok", "1 item"},
-		{reply(301, "", "Location: "+target.URL+"/new"), "ok", "moved permanently (HTTP 301) to " + target.URL + "/new"},
-		{reply(308, "", "Location: "+target.URL+"/new"), "ok", "moved permanently (HTTP 308)"},
+		{reply(301, "", "Location: "+target.URL+"/new"), "ok", "moved permanently to " + target.URL + "/new"},
+		{reply(308, "", "Location: "+target.URL+"/new"), "ok", "moved permanently to"},
 		{reply(302, "", "Location: /again"), "failing", "more than 10 redirects"},
 		{reply(410, ""), "gone", "set disabled = true"},
 		{reply(404, ""), "failing", "HTTP 404 Not Found"},

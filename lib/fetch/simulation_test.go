@@ -3,16 +3,17 @@ package fetch
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/rsas-feed/rsas/lib/internal/folder"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -39,12 +40,15 @@ func (f *simulatedFeed) reach() int {
 type world struct {
 	*publisher
 	random *rand.Rand
+	host   *server
 
 	mu    sync.Mutex
 	feeds []*simulatedFeed
 	// allowance counts down the requests to a pause.
 	allowance int
 	longPause bool
+	// doomed is set while what the host serves may not be kept.
+	doomed bool
 }
 
 func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
@@ -72,7 +76,7 @@ func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		if w.longPause { // which may come before the next page
 			oldest = newest - 5
 		}
-		for n := newest; n > max(oldest, firstPost-5); n-- {
+		for n := newest; n > max(oldest, firstPost-5) && !w.doomed; n-- {
 			f.reachable[n] = true
 		}
 		rw.Header().Set("ETag", etag)
@@ -106,17 +110,16 @@ func (w *world) advance() {
 func TestAMonth(t *testing.T) {
 	seed, _ := strconv.ParseUint(cmp.Or(os.Getenv("SEED"), "1"), 10, 64)
 	w := &world{random: rand.New(rand.NewPCG(seed, 0))}
-	s := serve(t, w.ServeHTTP)
+	w.host = serve(t, w.ServeHTTP)
 	for _, kind := range []string{"next", "wordpress", "json", "unpaged"} {
 		for _, stuck := range []bool{false, true} {
 			w.feeds = append(w.feeds, &simulatedFeed{blog: blog{kind, firstPost}, stuck: stuck, reachable: map[int]bool{}})
 		}
 	}
-	w.publisher = newPublisher(t, append(manySources(s, len(w.feeds)), serve(t, oneItem).URL)...)
+	w.publisher = newPublisher(t, append(manySources(w.host, len(w.feeds)), serve(t, oneItem).URL)...)
 	w.Jobs = 1
 	w.publish(0)
 
-	const year = 365 * 24 * time.Hour
 	hours, brokenUntil := 30*24, 0
 	if testing.Short() {
 		hours = 6 * 24
@@ -131,17 +134,15 @@ func TestAMonth(t *testing.T) {
 		if hour == hours/3 {
 			brokenUntil = hour + hours/4 // over a week
 		}
-		switch event := w.random.IntN(40); {
+		switch event := w.random.IntN(60); {
 		case hour == hours:
 			w.calm()
 			w.publish(25 * time.Hour)
-		case event == 0: // the clock is wrong for one run, which cannot be packed
-			jump := []time.Duration{year, -year}[w.random.IntN(2)]
-			w.after(time.Hour + jump)
-			w.time.add(-jump)
+		case event < len(mishaps):
+			mishaps[event](w)
 			continue
 		case hour < brokenUntil:
-			w.breakAStage()
+			w.after(time.Hour) // rsas-mint or rsas-sign dies
 			continue
 		default:
 			w.publish(time.Hour)
@@ -149,6 +150,106 @@ func TestAMonth(t *testing.T) {
 		w.checkLosses(checked, gapSeen)
 	}
 	w.checkOnce()
+}
+
+// Each of the mishaps takes the place of an hour's run.
+var mishaps = []func(*world){
+	(*world).jumpClock, (*world).killFetch, (*world).cutPipe, (*world).killBeforeRemoving,
+	(*world).moveSite, (*world).fillDisk, (*world).preview, (*world).publishElsewhere,
+}
+
+// jumpClock makes a run by a wrong clock, which cannot be packed.
+func (w *world) jumpClock() {
+	jump := []time.Duration{year, -year}[w.random.IntN(2)]
+	w.after(time.Hour + jump)
+	w.now = w.now.Add(-jump)
+}
+
+// unreliably does something in which the posts that are served may be lost, if a gap then says so.
+func (w *world) unreliably(work func()) {
+	w.doomed = true
+	work()
+	w.doomed = false
+}
+
+// killFetch leaves each source as it would be at some moment of its poll, and no report.
+func (w *world) killFetch() {
+	states := filepath.Join(w.folder(), "sources")
+	before := sitetest.Files(w.T, states)
+	var o ending
+	w.unreliably(func() { o = w.after(time.Hour) })
+	run := o.waiting[len(o.waiting)-1]
+	sitetest.Check(w.T, os.Remove(filepath.Join(run, "report")))
+	for i := range w.feeds {
+		name := fileName(fmt.Sprint("s", i))
+		undone := w.random.IntN(4) // of its three writes, from the last
+		for _, file := range []string{name + ".json", name + ".ndjson"}[:min(undone, 2)] {
+			sitetest.WriteFiles(w.T, states, map[string]string{file: before[file]})
+		}
+		if undone == 3 {
+			sitetest.Check(w.T, os.RemoveAll(filepath.Join(run, name+".ndjson")))
+		}
+	}
+}
+
+// cutPipe packs only the start of the oldest run.
+func (w *world) cutPipe() {
+	sitetest.Check(w.T, w.pack(w.after(time.Hour).waiting[0], 1+w.random.IntN(3)))
+}
+
+func (w *world) killBeforeRemoving() {
+	for _, run := range w.after(time.Hour).waiting {
+		sitetest.Check(w.T, w.pack(run, -1))
+	}
+}
+
+func (w *world) moveSite() {
+	moved := site.Dir(filepath.Join(w.TempDir(), "moved"))
+	sitetest.Check(w.T, os.Rename(string(w.Site), string(moved)))
+	w.Site, w.site.Site = moved, moved
+	w.after(time.Hour)
+}
+
+// fillDisk lets neither rsas-fetch nor rsas-pack write.
+func (w *world) fillDisk() {
+	w.host.answer(w.withFullDisk(w.ServeHTTP))
+	var o ending
+	w.unreliably(func() { o = w.after(time.Hour) })
+	w.host.answer(w.ServeHTTP)
+	obstacle := w.Site.Path("rsas/.feed.json.rsas-tmp")
+	sitetest.WriteFiles(w.T, obstacle, map[string]string{"full": ""})
+	if len(o.waiting) > 0 && w.pack(o.waiting[0], -1) == nil {
+		w.Fatal("packed on a full disk")
+	}
+	sitetest.Check(w.T, os.RemoveAll(obstacle))
+}
+
+func (w *world) preview() {
+	w.unreliably(func() {
+		w.print(time.Hour)
+		w.look(0)
+	})
+}
+
+func (w *world) publishElsewhere() {
+	cache, state := w.Cache, w.State
+	w.Cache, w.State = cache+"2", state+"2"
+	w.site.State = w.State
+	w.unreliably(func() { w.publish(time.Hour) })
+	w.Cache, w.State, w.site.State = cache, state, state
+}
+
+func (p *publisher) folder() string { return folder.Of(p.State, p.site.Key.Public, nil) }
+
+// withFullDisk makes every write to the run fail, by putting a file in the place of its directory.
+func (p *publisher) withFullDisk(handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		runs, _ := filepath.Glob(filepath.Join(p.folder(), "outbox", "*"))
+		if run := runs[len(runs)-1]; os.Remove(run) == nil {
+			_ = os.WriteFile(run, nil, 0o600) // which is removed as an empty run is
+		}
+		handler(w, r)
+	}
 }
 
 func (w *world) calm() {
@@ -160,32 +261,29 @@ func (w *world) calm() {
 	}
 }
 
-// breakAStage makes a run in which a stage after rsas-fetch fails.
-func (w *world) breakAStage() {
-	o := w.after(time.Hour)
-	if w.random.IntN(8) > 0 {
-		return // rsas-mint or rsas-sign died
-	}
-	w.site.Fault = func(op, _ string) error { return fmt.Errorf("no space to %s", op) }
-	if w.pack(o) == nil {
-		w.Fatal("packed on a full disk")
-	}
-	w.site.Fault = nil
-}
-
 // checkLosses requires a new last_gap_at of each feed that has skipped a post since the last check.
 func (w *world) checkLosses(checked []int, gapSeen []wire.Time) {
 	list, _, err := site.ReadUnverifiedAs(w.site.Site, wire.SourcesPath, wire.ParseSources)
 	sitetest.Check(w.T, err)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for i, f := range w.feeds {
-		newest, lost := slices.Max(slices.Collect(maps.Keys(f.reachable))), false
+	archived := map[string][]int{}
+	head, err := site.ReadHeadUnverified(w.Site)
+	sitetest.Check(w.T, err)
+	route := site.Route{Store: w.Site, Head: head, Last: head.LastPage}
+	sitetest.Check(w.T, site.WalkUnverified(route, site.NoWork, func(page *site.Page, _ struct{}) error {
+		for _, r := range page.Records {
+			n, _ := strconv.Atoi(r.Title)
+			archived[r.Source] = append(archived[r.Source], n)
+		}
+		return nil
+	}))
+	for i := range w.feeds {
+		posts := archived[fmt.Sprint("s", i)]
+		newest, lost := slices.Max(posts), false
 		for n := checked[i] + 1; n < newest; n++ {
-			lost = lost || !f.reachable[n]
+			lost = lost || !slices.Contains(posts, n)
 		}
 		gap := list.Sources[i].LastGapAt
-		if lost && gap.Sub(gapSeen[i]) <= 0 || gap.Ahead(w.time.Now()) {
+		if lost && gap.Sub(gapSeen[i]) <= 0 || gap.Ahead(w.now) {
 			w.Fatalf("s%d lost a post between %d and %d, and its last_gap_at is %s", i, checked[i], newest, gap)
 		}
 		checked[i], gapSeen[i] = newest, gap
