@@ -1,6 +1,7 @@
 package cmd_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -70,6 +71,32 @@ func TestOperatingGuide(t *testing.T) {
 		t.Errorf("after erasing, the site has\n%swant\n%s", got, want)
 	}
 	w.expect("grep -ri 'lamp is lit' clean my-bucket/news-2", 1, "")
+}
+
+func TestOperatingGuideOnHeldPolls(t *testing.T) {
+	t.Parallel()
+	w := newPublication(t, "")
+	const feed = "<rss><channel><title>%s</title><item><title>%[1]s</title><link>https://%[1]s.example/1</link></item>" +
+		"</channel></rss>"
+	w.write("feeds.toml", "[[source]]\nid = 'blog'\nurl = 'blog.xml'\n")
+	w.write("blog.xml", fmt.Sprintf(feed, "kiln"))
+	w.sh(publish)
+	w.write("blog.xml", fmt.Sprintf(feed, "pots"))
+	got := w.sh(blocks(t, "docs/operating.md", "sh held") + "rsas-verify --pin k1.pub --jq .title public")
+	if got != "pots\n\"kiln\"\n\"pots\"\n" {
+		t.Errorf("looking and then the archive gave %q", got)
+	}
+}
+
+func TestALoopOfYourOwn(t *testing.T) {
+	t.Parallel()
+	w := newPublication(t, "")
+	w.useExampleFeeds()
+	w.expect("rsas-publish feeds.toml public lost.key", 2, "lost.key")
+	if w.follow("docs/rsas-publish.md"); w.ids() != 4 {
+		t.Errorf("published %d of 4 items", w.ids())
+	}
+	w.sh(`test -z "$(ls cache/publications/*/outbox)"`)
 }
 
 func TestConsumingGuide(t *testing.T) {

@@ -38,21 +38,80 @@ func TestWhatWasSeenOutlastsEachStageFailing(t *testing.T) {
 	t.Parallel()
 	w := newPublication(t, "")
 	newest, _ := scrolling(t, w)
-	w.sh(publish)
-	for _, stage := range []string{"rsas-mint", "rsas-sign", "rsas-pack"} {
-		// The script prefers the tools beside it.
-		w.write(stage+"/"+stage, "#!/bin/sh\nexit 7\n")
+	w.sh(publish + "; rsas-sign --new-key wrong.key")
+	// The script prefers the tools beside it. Each of these does some of its work and is killed.
+	var failures []string
+	for stage, start := range map[string]string{
+		"rsas-mint": `TOOL "$@" | head -n 1`, "rsas-sign": `head -n 1 | TOOL "$@"`, "rsas-pack": `head -n 1 | TOOL "$@"`,
+	} {
+		tool := strings.TrimSpace(w.sh("command -v " + stage))
+		w.write(stage+"/"+stage, "#!/bin/sh\n"+strings.Replace(start, "TOOL", tool, 1)+"\nkill -9 $$\n")
+		w.sh(fmt.Sprintf(`chmod +x %s/*; cp "$REPO/scripts/rsas-publish" %[1]s`, stage))
+		failures = append(failures, stage+"/"+publish)
+	}
+	failures = append(failures,
+		"rsas-publish feeds.toml public wrong.key",
+		"TMPDIR=/dev/null "+publish,
+		"mv public/.well-known away; trap 'mv away public/.well-known' EXIT; "+publish,
+		"trap '' XFSZ; ulimit -f 2; "+publish, // which has room for a poll, but not for a page
+	)
+	for _, script := range failures {
 		newest.Add(2)
-		r := w.try(fmt.Sprintf(`chmod +x %s/*; cp "$REPO/scripts/rsas-publish" %[1]s; %[1]s/%s`, stage, publish))
-		if r.status != 7 {
-			t.Errorf("with a broken %s: %+v", stage, r)
+		if r := w.try(script); r.status == 0 {
+			t.Errorf("%s: %+v", script, r)
 		}
 	}
 	newest.Add(2)
-	if r := w.expect(publish, 0, ""); w.ids() != 11 || strings.Contains(r.stderr, "gap") {
-		t.Errorf("%d of 11 items: %s", w.ids(), r.stderr)
+	r := w.expect("mv public moved; rsas-publish feeds.toml moved k1.key; mv moved public", 0, "")
+	if w.ids() != int(newest.Load()) || strings.Contains(r.stderr, "gap") {
+		t.Errorf("%d of %d items: %s", w.ids(), newest.Load(), r.stderr)
 	}
-	w.expect(publish, 0, "rsas-mint: 3 items")
+	w.sh(`test -z "$(ls cache/publications/*/outbox)"`)
+}
+
+func TestAKilledFetchLosesNoPoll(t *testing.T) {
+	t.Parallel()
+	w := newPublication(t, "")
+	newest, _ := scrolling(t, w)
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer silent.Close()
+	w.write("slow.toml", readFile(t, w.path("feeds.toml"))+"[[source]]\nid = 'slow'\nurl = '"+silent.URL+"'\n")
+	w.sh(`rsas-fetch --site public --outbox slow.toml &
+		until [ -f cache/publications/*/outbox/*/s.*.ndjson ]; do kill -0 $!; sleep 0.1; done; kill -9 $!`)
+	newest.Add(2)
+	if w.sh(publish); w.ids() != 5 {
+		t.Errorf("published %d of 5 items", w.ids())
+	}
+}
+
+func TestTheOutboxIsNotInTheCache(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	newest, _ := scrolling(t, w)
+	const home = "unset RSAS_CACHE XDG_STATE_HOME XDG_CACHE_HOME; export HOME=$PWD\n"
+	w.expect(home+`rsas-sign --new-key k1.key > k1.pub; rsas-pack --init --site public --key k1.key
+		rsas-publish feeds.toml public lost.key`, 2, "lost.key")
+	newest.Add(2)
+	if w.sh(home + "rm -rf .cache Library/Caches; test -d .local/state/rsas; " + publish); w.ids() != 5 {
+		t.Errorf("published %d of 5 items", w.ids())
+	}
+}
+
+func TestQuietPublishing(t *testing.T) {
+	t.Parallel()
+	w := newPublication(t, "")
+	newest, _ := scrolling(t, w)
+	const quietly = "rsas-publish -q feeds.toml public "
+	for _, step := range []struct {
+		posts, status int
+		key, said     string
+	}{{0, 0, "k1.key", ""}, {9, 0, "k1.key", "possible gap"}, {1, 0, "k1.key", ""}, {1, 2, "lost.key", "lost.key"}} {
+		newest.Add(int64(step.posts))
+		r := w.expect(quietly+step.key, step.status, step.said)
+		if r.stdout != "" || step.status == 0 && lineCount(r.stderr) != min(len(step.said), 1) {
+			t.Errorf("%+v: %+v", step, r)
+		}
+	}
 }
 
 func TestOverlappingRunsTakeTurns(t *testing.T) {

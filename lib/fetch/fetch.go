@@ -63,6 +63,7 @@ type Options struct {
 type run struct {
 	Options
 	publication *publication // nil without a Site
+	folder      string       // the publication's
 	box         *outbox.Box  // nil if items are printed
 	// home has the sources' states and shelves: the publication's folder, or else a part of the cache.
 	home    string
@@ -94,6 +95,7 @@ func (r *run) toStream(reg *registry.Registry, out io.Writer) error {
 			return err
 		}
 		r.publication = readPublication(r.Site)
+		r.folder, _ = folder.Find(r.State, r.Site) // here it only tells one publication from another
 	}
 	if r.Cache != "" {
 		r.home = filepath.Join(r.Cache, "fetch")
@@ -105,7 +107,8 @@ func (r *run) toOutbox(reg *registry.Registry) (waiting []string, err error) {
 	if r.State == "" {
 		return nil, diag.Hint(errors.New("there is no directory to keep the outbox in"), "set RSAS_CACHE or HOME")
 	}
-	r.home, err = folder.Find(r.State, r.Site)
+	r.folder, err = folder.Find(r.State, r.Site)
+	r.home = r.folder
 	if err := cmp.Or(err, r.Site.Exclude("cache", r.Cache), r.Site.Exclude("outbox", r.State)); err != nil {
 		return nil, err
 	}

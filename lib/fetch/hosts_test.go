@@ -6,6 +6,7 @@ import (
 	"compress/zlib"
 	"context"
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -166,7 +167,8 @@ func TestLookupsAreBoundedAndRepeated(t *testing.T) {
 func TestAMissingIntermediateIsNamed(t *testing.T) {
 	public, private, _ := ed25519.GenerateKey(nil)
 	leaf := &x509.Certificate{IPAddresses: []net.IP{{127, 0, 0, 1}}, NotAfter: time.Now().Add(time.Hour)}
-	der, err := x509.CreateCertificate(nil, leaf, &x509.Certificate{Subject: pkix.Name{CommonName: "mid"}}, public, private)
+	issuer := &x509.Certificate{Subject: pkix.Name{CommonName: "intermediate"}}
+	der, err := x509.CreateCertificate(rand.Reader, leaf, issuer, public, private)
 	sitetest.Check(t, err)
 	for want, certificates := range map[bool][]tls.Certificate{
 		true: {{Certificate: [][]byte{der}, PrivateKey: private}}, false: nil, // which signs itself

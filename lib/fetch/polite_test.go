@@ -395,7 +395,7 @@ func TestASlowLinkFailsNoFeed(t *testing.T) {
 		urls = append(urls, serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			for part := range slices.Chunk([]byte(body), piece) {
 				link <- struct{}{}
-				time.Sleep(time.Second * piece / bytesPerSecond)
+				time.Sleep(time.Second * time.Duration(len(part)) / bytesPerSecond)
 				<-link
 				_, _ = w.Write(part)
 				w.(http.Flusher).Flush()

@@ -53,7 +53,7 @@ func (r *run) newPoll(s *registry.Source) *poll {
 	// A publication knows a source by its id. Any registry may share the cache, so that goes by the request.
 	p.name = fileName(s.ID)
 	if r.box == nil {
-		p.name = cache.Name(request, r.publication.identity())
+		p.name = cache.Name(request, r.folder)
 	}
 	if !s.Disabled {
 		p.saved = r.states.Load[state](p.name + ".json")

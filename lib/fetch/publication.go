@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rsas-feed/rsas/lib/internal/folder"
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/registry"
@@ -28,8 +27,7 @@ type publication struct {
 	addresses map[string]bool
 	owners    map[string]string
 
-	// key tells it from other publications, and archive reads all of its records. Each is found once.
-	key     func() string
+	// archive reads all of its records, once.
 	archive func() map[string]*archived
 }
 
@@ -50,10 +48,6 @@ func (a *archived) largestPoll() (most int) {
 func readPublication(dir site.Dir) *publication {
 	p := &publication{dir: dir, addresses: map[string]bool{}, owners: map[string]string{}}
 	p.archive = sync.OnceValue(p.readArchive)
-	p.key = sync.OnceValue(func() string {
-		name, _ := folder.Find("", dir)
-		return name
-	})
 	list, _, err := site.ReadUnverifiedAs(dir, wire.SourcesPath, wire.ParseSources)
 	if err != nil {
 		p.damaged = !errors.Is(err, fs.ErrNotExist)
@@ -74,14 +68,7 @@ func looseAddress(feedURL string) string {
 	return host + "/" + rest
 }
 
-// identity, publishes, lastSuccess and checkNotRenamed also serve a run without a site.
-
-func (p *publication) identity() string {
-	if p == nil {
-		return ""
-	}
-	return p.key()
-}
+// publishes, lastSuccess and checkNotRenamed also serve a run without a site.
 
 func (p *publication) publishes(feedURL string) bool { return p != nil && p.addresses[feedURL] }
 

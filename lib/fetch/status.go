@@ -58,7 +58,8 @@ func (p *poll) flagGap(at wire.Time, format string, args ...any) {
 
 // alive reports whether the source shows that polling works. One that is held does, if its polls are kept.
 func (p *poll) alive() bool {
-	return p.report.Status == wire.OK || p.box != nil && p.report.Held > 0 && p.saved.Asked.Failures == 0
+	onlyHeld := p.active() && p.asked.Held != "" && p.asked.Failures == 0
+	return p.report.Status == wire.OK || onlyHeld && p.box != nil
 }
 
 // finish fills in the report, says what there is to say, and saves the state.
