@@ -45,6 +45,8 @@ func paths(records, sources int) []path {
 		{"verify.Follow, with a state" + ofRecords, "rm -rf state", "rsas-follow public", records},
 		{"mint --withdraw -, a tenth" + ofRecords, "sed -n '10~10p' signed > unwanted",
 			"rsas-mint --site public --withdraw - < unwanted", records / 10},
+		{"mint --revise -, a tenth" + ofRecords, `sed -n '10~10s/"title":"/&Mended: /p' signed > mended`,
+			"rsas-mint --site public --revise - < mended", records / 10},
 		// Those from here on add to the site.
 		{"verify --current, a tenth revised" + ofRecords, `sed -n '1~10s/"title":"/&New: /p' items | ` + pipeline,
 			read + "--current public", records},

@@ -45,37 +45,80 @@ func TestPaging(t *testing.T) {
 	})
 }
 
-// TestBacklog publishes the polls that were kept while a later stage was failing.
-func TestBacklog(t *testing.T) {
-	const polls, pageSize, step = 4, 20, 2 // polls of one source are at least a second apart
+// TestOutbox publishes a week of hourly runs that were kept while a later stage was failing.
+func TestOutbox(t *testing.T) {
+	const runs, pageSize, changeEvery = 7 * 24, 20, 12
 	b := newBench(t)
-	sources := scaled(100)
-	b.write("feeds.toml", registry(sources, func(n int) string { return fmt.Sprintf("feeds/%d.xml", n) }))
-	growth(fmt.Sprintf("rsas-publish, %d unpublished polls of %d sources", polls, sources), func(times int) string {
+	growth(fmt.Sprintf("rsas-publish, %d waiting runs of %d sources", runs, scaled(100)), func(times int) string {
+		sources, records := scaled(100)*times, 0
+		b.write("feeds.toml", registry(sources, func(n int) string { return fmt.Sprintf("feeds/%d.xml", n) }))
 		b.sh(fresh)
-		for poll := range polls * times {
+		for run := range runs {
 			for site := range sources {
-				f := feed{site: site, first: poll * step, items: pageSize, content: 3000}
-				b.write(fmt.Sprintf("feeds/%d.xml", site), f.text())
+				if run == 0 || (run+site)%changeEvery == 0 {
+					first := (run + site%changeEvery) / changeEvery
+					b.write(fmt.Sprintf("feeds/%d.xml", site), feed{site: site, first: first, items: pageSize}.text())
+					records += map[bool]int{true: pageSize, false: 1}[run == 0]
+				}
 			}
-			b.sh("rsas-fetch --site public feeds.toml > /dev/null")
+			b.sh("rsas-fetch --site public --outbox feeds.toml > /dev/null")
 		}
-		size := b.number("du -sb cache | cut -f 1")
-		s := b.race(1, job{"", publish}, job{"", publish})
-		records := sources * (pageSize + (polls*times-1)*step)
+		size := b.number("du -sb cache/publications/*/outbox | cut -f 1")
+		s := b.race(1, job{"", publish})
 		b.want(countRecords, records)
-		return fmt.Sprintf("%.2f s for %d records, from %.0f MB of cache, and %.2f s for the next run",
-			s[0], records, size/1e6, s[1])
+		return fmt.Sprintf("%.1f s for %d records, from %.0f MB of outbox", s[0], records, size/1e6)
 	})
 }
 
-// TestFilters times an unchanged run with a top-level jq, and without.
+// TestHeld times a run beside the held polls of a source, and the run that accepts them.
+func TestHeld(t *testing.T) {
+	const polls, flood = 20, 250
+	b := newBench(t)
+	growth(fmt.Sprintf("rsas-publish, %d held polls of %d items", polls, flood), func(times int) string {
+		b.write("feeds.toml", registry(1, func(int) string { return "feed.xml" }))
+		b.write("feed.xml", feed{items: 10}.text())
+		b.sh(fresh + "; " + publish)
+		for poll := range polls * times {
+			b.write("feed.xml", feed{first: 10 + poll*flood, items: flood}.text())
+			b.sh(publish)
+		}
+		s := b.race(1, job{"", publish}, job{"echo 'max_items = 250' >> feeds.toml", publish})
+		b.want(countRecords, 10+polls*times*flood)
+		return fmt.Sprintf("%.0f ms while they wait, %.1f s to publish them", s[0]*1e3, s[1])
+	})
+}
+
+// TestQuiet compares unchanged runs of as many sources, with few items and with many.
+func TestQuiet(t *testing.T) {
+	b := newBench(t)
+	sources, port := scaled(2000), b.nginx(250)
+	var jobs []job
+	for _, items := range []int{10, 500} {
+		dir := fmt.Sprint("of-", items)
+		for site := range 20 {
+			b.writeFeed(fmt.Sprintf("%s/%d.xml", dir, site), feed{site: site, items: items})
+		}
+		b.write(dir+"/feeds.toml", registry(sources, func(n int) string {
+			return fmt.Sprintf("http://%s:%d/%s/%d.xml?n=%d", host(n%250), port, dir, n%20, n)
+		}))
+		cd := "cd " + dir + "; "
+		b.sh("sleep 1; " + cd + fresh + "; " + publish)
+		b.want(cd+countRecords, sources*items)
+		jobs = append(jobs, job{"", cd + "/usr/bin/time -f '%U %S' -o cpu " + publish})
+	}
+	s := b.race(5, jobs...)
+	cpu := func(dir string) float64 { return b.number("awk '{print $1 + $2}' " + dir + "/cpu") }
+	row(fmt.Sprintf("An unchanged run of %d sources", sources),
+		"of 10 items: %.0f ms, %.2f s of CPU; of 500: %.0f ms (%.2f×), %.2f s of CPU",
+		s[0]*1e3, cpu("of-10"), s[1]*1e3, s[1]/s[0], cpu("of-500"))
+}
+
+// TestFilters times a first publication with a top-level jq, and without.
 func TestFilters(t *testing.T) {
 	b := newBench(t)
 	compare := func(items int) string {
 		b.sh(`{ echo "jq = 'select(.link // \"\" | test(\"spam[.]example\") | not)'"; cat feeds.toml; } > filtered.toml`)
-		b.sh(fresh + "; " + publish)
-		s := b.race(3, job{"", "rsas-publish filtered.toml public k1.key"}, job{"", publish})
+		s := b.race(3, job{fresh, "rsas-publish filtered.toml public k1.key"}, job{fresh, publish})
 		b.want("rsas-fetch filtered.toml | wc -l", items)
 		return fmt.Sprintf("%.2f s, and %.2f s without", s[0], s[1])
 	}
