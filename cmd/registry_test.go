@@ -59,7 +59,7 @@ func TestFilterFailsAlone(t *testing.T) {
 		id = "careless"
 		url = "b.xml"
 		jq = 'select(.summary | test("sponsored post"))'`)
-	w.expect("rsas-publish feeds.toml public k1.key", 0, "endless: jq gave more than its limit of output")
+	w.expect("rsas-publish feeds.toml public k1.key", 0, "jq gave more than its limit of output")
 	if got := w.sh("rsas-verify --pin k1.pub --jq '[.source, .title]' public"); got != `["careless","advert"]`+"\n" {
 		t.Error(got)
 	}
