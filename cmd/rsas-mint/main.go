@@ -3,6 +3,7 @@ package main
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"slices"
 
@@ -12,9 +13,10 @@ import (
 
 const help = `Usage:
   rsas-mint --site DIR [--explain] [RUN]
+  rsas-mint --site DIR --revise -
   rsas-mint --site DIR --withdraw ID|- ...
 
-Reads items on standard input, matches them against the site's archive, and
+Reads items on standard input, or from a RUN directory of the outbox, and
 prints an unsigned record for each that is new or changed. If none is, it
 prints {"type":"heartbeat"}. It never changes the site.
 
@@ -28,30 +30,32 @@ func main() { os.Exit(cli.Run("rsas-mint", help, run, cli.ThisProcess())) }
 func run(c *cli.Command) error {
 	dir := c.SiteFlag()
 	explain := c.Bool("explain", false, "print the id, decision and reason for every item, in place of records")
+	revise := c.String("revise", "", "with `-`, read records and print revisions with their title, summary and link")
 	withdraw := c.StringArray("withdraw", nil,
 		"print the revision that disowns item `ID`; may be repeated, and - reads ids or records")
 	cache := c.CacheFlag()
 	if err := c.ParseArgs(1); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.Require("site"), c.Exclude("withdraw", "explain")); err != nil {
+	err := cmp.Or(c.Require("site"), c.Exclude("withdraw", "explain", "revise"), c.Exclude("revise", "explain"))
+	if err != nil {
 		return err
 	}
 
 	m := &mint.Minter{Site: dir(), Cache: cache(), Explain: *explain, Log: c.Log}
-	if c.NArg() > 0 {
-		if len(*withdraw) > 0 {
-			return c.Usagef("unexpected argument %q", c.Arg(0))
-		}
+	switch amending := *revise != "" || len(*withdraw) > 0; {
+	case amending && c.NArg() > 0:
+		return c.Usagef("unexpected argument %q", c.Arg(0))
+	case *revise != "" && *revise != "-":
+		return c.Usagef("--revise reads records on standard input; write --revise -")
+	case slices.Contains(*withdraw, ""):
+		return c.Usagef("--withdraw is empty; is a shell variable unset?")
+	case *revise != "":
+		return amend(c, m, []string{"-"}, "--revise", mint.ReadEdits)
+	case amending:
+		return amend(c, m, *withdraw, "--withdraw", mint.ReadWithdrawals)
+	case c.NArg() > 0:
 		return m.RunDir(c.Arg(0), c.Out)
-	}
-	if len(*withdraw) > 0 {
-		c.Hint(mint.ErrUnknownID, "nothing was printed; find ids with rsas-verify --pin KEY %s | jq -c '{id, title}'", m.Site)
-		ids, err := readIDs(c, *withdraw)
-		if err != nil {
-			return err
-		}
-		return m.Withdraw(ids, c.Out)
 	}
 	in, err := c.Input("rsas-fetch feeds.toml | rsas-mint --site DIR")
 	if err != nil {
@@ -60,18 +64,26 @@ func run(c *cli.Command) error {
 	return m.Run(in, c.Out)
 }
 
-// readIDs replaces "-" among the arguments by the ids on standard input.
-func readIDs(c *cli.Command, arguments []string) ([]string, error) {
-	if slices.Contains(arguments, "") {
-		return nil, c.Usagef("--withdraw is empty; is a shell variable unset?")
+// amend takes a flag's values: ids to withdraw, and "-" for what is on standard input.
+func amend(c *cli.Command, m *mint.Minter, values []string, flag string,
+	read func(io.Reader) ([]mint.Amendment, error),
+) error {
+	var all []mint.Amendment
+	for _, id := range values {
+		if id != "-" {
+			all = append(all, mint.Amendment{ID: id, Withdraw: true})
+			continue
+		}
+		in, err := c.Input("rsas-verify --pin KEY DIR | jq -c '...' | rsas-mint --site DIR " + flag + " -")
+		if err != nil {
+			return err
+		}
+		given, err := read(in)
+		if err != nil {
+			return err
+		}
+		all = append(all, given...)
 	}
-	if !slices.Contains(arguments, "-") {
-		return arguments, nil
-	}
-	in, err := c.Input("rsas-verify --pin KEY DIR | jq -c 'select(...)' | rsas-mint --site DIR --withdraw -")
-	if err != nil {
-		return nil, err
-	}
-	ids, err := mint.ReadIDs(in)
-	return append(slices.DeleteFunc(arguments, func(id string) bool { return id == "-" }), ids...), err
+	c.Hint(mint.ErrUnknownID, "nothing was printed; find ids with rsas-verify --pin KEY %s | jq -c '{id, title}'", m.Site)
+	return m.Amend(all, c.Out)
 }

@@ -73,7 +73,7 @@ func TestCacheOfAnotherHistoryIsIgnored(t *testing.T) {
 // TestWarmCacheReadsNoOldPage spoils a page without changing its size or time.
 func TestWarmCacheReadsNoOldPage(t *testing.T) {
 	site := sitetest.New(t, 2)
-	site.Add(9)
+	site.Add(15)
 	const page = "rsas/archive/00001.json"
 	info, err := os.Stat(site.Site.Path(page))
 	sitetest.Check(t, err)

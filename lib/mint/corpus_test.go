@@ -133,7 +133,7 @@ func replay(t *testing.T, h history) (ours, plain score, revisions int) {
 		}
 	}
 	if !h.reordered {
-		checkBacklog(t, h.name, &archive, all)
+		checkReplays(t, h.name, &archive, all)
 	}
 	for _, r := range archive.Records {
 		if r.Rev > 1 {
@@ -143,14 +143,16 @@ func replay(t *testing.T, h history) (ours, plain score, revisions int) {
 	return scoreOf(minted), scoreOf(naive), revisions
 }
 
-// checkBacklog holds an archive that was published poll by poll against the same polls in one input, and then gives
+// checkReplays holds an archive that was published poll by poll against the same polls in one input, and then gives
 // them to it again, together and singly.
-func checkBacklog(t testing.TB, name string, archive *mint.Archive, polls []string) {
+func checkReplays(t testing.TB, name string, archive *mint.Archive, polls []string) {
 	t.Helper()
 	var atOnce mint.Archive
-	atOnce.Publish(t, strings.Join(polls, ""))
-	if !slices.Equal(atOnce.Sorted(), archive.Sorted()) {
-		t.Errorf("%s: the polls in one input make\n%s\nand one by one\n%s", name, atOnce.Sorted(), archive.Sorted())
+	for _, r := range atOnce.Mint(t, strings.Join(polls, "")) {
+		atOnce.Append(t, r)
+	}
+	if !slices.Equal(atOnce.Latest(), archive.Latest()) {
+		t.Errorf("%s: the polls in one input make\n%s\nand one by one\n%s", name, atOnce.Latest(), archive.Latest())
 	}
 	for i, items := range polls {
 		if again := archive.Mint(t, items); len(again) > 0 {
@@ -234,8 +236,9 @@ func TestIdentityCorpus(t *testing.T) {
 		{"testdata", "made", [6]score{{}, {merges: 1}, {duplicates: 2}, {duplicates: 4}, {}, {}}},
 		{"testdata", "edits", [6]score{{}, {1, 8, 0}, {duplicates: 1}, {duplicates: 8}, {}, {duplicates: 4}}},
 		{"testdata", "open", [6]score{{1, 0, 0}, {}, {1, 0, 0}, {merges: 1}, {1, 0, 0}, {1, 0, 0}}},
+		{"testdata", "slots", [6]score{{6, 0, 0}, {6, 0, 0}, {7, 0, 0}, {8, 1, 0}, {}, {5, 0, 0}}},
 		{outside, "real", [6]score{{3, 0, 0}, {3, 0, 0}, {4, 0, 0}, {3, 0, 0}, {2, 0, 0}, {5, 0, 0}}},
-		{outside, "long", [6]score{{1, 0, 0}, {2, 0, 0}, {25, 0, 0}, {60, 0, 0}, {1, 0, 0}, {1, 0, 0}}},
+		{outside, "long", [6]score{{1, 0, 0}, {2, 0, 0}, {26, 0, 0}, {64, 0, 0}, {1, 0, 0}, {1, 0, 0}}},
 	} {
 		if set.dir == outside && os.Getenv("CORPUS") == "" {
 			continue

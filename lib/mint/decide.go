@@ -1,7 +1,6 @@
 package mint
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -9,15 +8,9 @@ import (
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-const (
-	// After calmAfter revisions an item gets at most one each calmPeriod.
-	calmAfter  = 10
-	calmPeriod = 24 * time.Hour
-)
-
 // decide gives each of one source's items its verdict, and returns the records that they make. Items with one
 // observed_at are one poll. Polls are taken oldest first, each as if those before it had been published.
-func decide(archive archive, clock time.Time, all []*arrival) []minted {
+func decide(archive identity.History, clock time.Time, all []*arrival) []*wire.Record {
 	items := make([]*arrival, 0, len(all))
 	for _, a := range all {
 		if blank(&a.Record) {
@@ -28,9 +21,8 @@ func decide(archive archive, clock time.Time, all []*arrival) []minted {
 	}
 	slices.SortStableFunc(items, func(a, b *arrival) int { return a.ObservedAt.Std().Compare(b.ObservedAt.Std()) })
 
-	l := newLedger(archive, clock, len(items))
+	l := newLedger(archive, clock)
 	for len(items) > 0 {
-		l.now = items[0].ObservedAt
 		n := 1
 		for n < len(items) && items[n].ObservedAt.Sub(items[0].ObservedAt) == 0 {
 			n++
@@ -38,85 +30,70 @@ func decide(archive archive, clock time.Time, all []*arrival) []minted {
 		l.poll(items[:n])
 		items = items[n:]
 	}
-	return l.records
+	return l.records()
 }
 
-// latestOnly keeps one record for each id, numbered as the archive's next, and none if the item ends as it began.
-func latestOnly(archive archive, records []minted) []minted {
-	firstRev, latest := map[string]int64{}, map[string]*wire.Record{}
-	slices.SortFunc(records, func(a, b minted) int { return cmp.Compare(a.Rev, b.Rev) })
-	for _, r := range records {
-		firstRev[r.ID] = cmp.Or(firstRev[r.ID], r.Rev)
-		latest[r.ID] = r.Record
-	}
-	return slices.DeleteFunc(records, func(r minted) bool {
-		r.Rev = firstRev[r.ID]
-		if latest[r.ID] != r.Record {
-			return true
+// poll settles one poll, in which lines that are identical are one item.
+func (l *ledger) poll(lines []*arrival) {
+	first := make(map[identity.Key]*arrival, len(lines))
+	items := make([]*arrival, 0, len(lines))
+	for _, a := range lines {
+		if first[a.key] == nil {
+			first[a.key], items = a, append(items, a)
 		}
-		return r.Rev > 1 && archive.Item(identity.HandleOf(r.ID)).SameContent(r.Record)
-	})
+	}
+	l.match(items)
+	for _, a := range lines {
+		if first[a.key] != a {
+			a.verdict = verdict{decision: Seen, as: first[a.key].as, note: "identical to an earlier item in the input"}
+		}
+	}
 }
 
-// poll settles one poll. Its own records can make a match doubtful that was not, and running again would then mint
-// that item. So it matches again until nothing changes, and the second run has nothing left to do.
-func (l *ledger) poll(items []*arrival) {
-	const maxPasses = 4
+// match gives items their verdicts. Their own records can make a match doubtful that was not, and running again would
+// then mint that item. So it matches again until nothing changes, and the second run has nothing left to do.
+func (l *ledger) match(items []*arrival) {
+	const maxPasses = 8
 	drafts := make([]*wire.Record, len(items))
 	for i, a := range items {
 		drafts[i] = &a.Record
 	}
 	for range maxPasses {
 		l.index()
-		doubtful := false
-		for i, m := range identity.Poll(l, drafts) {
-			a := items[i]
-			switch {
-			case m.Same != i:
-				a.verdict = verdict{Seen, items[m.Same].as, m, "identical to an earlier item in the input"}
+		matches := identity.Poll(l, drafts)
+		replay, doubtful := l.published(drafts, matches), false
+		for i, m := range matches {
+			switch a := items[i]; {
 			case a.decision == New, a.decision == Revised && m.Known != nil && m.Known.ID == a.as.ID:
 				// It has its record from an earlier pass.
+			case replay && l.makesRecord(m, drafts[i]):
+				a.verdict = verdict{Seen, nil, m, "the poll is older than the archive, and adds nothing to it"}
 			default:
 				a.verdict = l.settle(a, m)
 			}
-			doubtful = doubtful || a.decision != New && !m.Exact
+			doubtful = doubtful || items[i].decision != New && !m.Exact
 		}
-		if !doubtful || l.indexed == len(l.records) {
+		if !doubtful || len(l.pending) == 0 {
 			break
 		}
 	}
 }
 
-// settle applies the rules for revisions to one match, and adds the record that results, if any.
+// settle adds the record that one match calls for, if any.
 func (l *ledger) settle(a *arrival, m identity.Match) verdict {
-	if m.Known != nil {
-		m.Known = l.latest(identity.HandleOf(m.Known.ID))
-	}
-	known := m.Known
 	switch {
 	case m.Lookalike:
 		return verdict{Skipped, nil, m, "it is one of many archived items that cannot be told apart"}
-	case known == nil:
-		for attempt := 0; a.ID == "" || l.latest(identity.HandleOf(a.ID)) != nil; attempt++ {
+	case m.Known == nil:
+		for attempt := 0; a.ID == "" || l.Item(identity.HandleOf(a.ID)) != nil; attempt++ {
 			a.ID, a.Rev = newID(&a.Record, attempt), 1
 		}
 		l.add(&a.Record)
 		return verdict{New, &a.Record, m, ""}
-	case known.Withdrawal != nil:
-		return verdict{Skipped, known.Withdrawal, m, "it was withdrawn"}
-	case known.SameContent(&a.Record):
-		return verdict{Seen, &known.Record, m, ""}
 	}
-
-	next, age := revise(&known.Record, a.Record), a.ObservedAt.Sub(known.ObservedAt)
-	switch {
-	case next == nil:
-		return verdict{Seen, &known.Record, m, "what differs would tell a consumer nothing"}
-	case age < 0:
-		return verdict{Skipped, &known.Record, m, "it differs, but was observed before the latest revision"}
-	case known.Rev >= calmAfter && age < calmPeriod:
-		return verdict{Skipped, &known.Record, m, "it differs, but after ten revisions an item gets at most one a day"}
+	decision, note := l.judge(m.Known, &a.Record)
+	if decision == Revised {
+		l.add(revise(m.Known.Latest(), a.Record))
 	}
-	l.add(next)
-	return verdict{Revised, next, m, ""}
+	return verdict{decision, l.Item(identity.HandleOf(m.Known.ID)).Latest(), m, note}
 }

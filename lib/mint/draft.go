@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/internal/item"
-	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 	"github.com/rsas-feed/rsas/lib/internal/summary"
+	"github.com/rsas-feed/rsas/lib/internal/tidy"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -19,14 +19,15 @@ import (
 const recordRoom = wire.MaxRecordBytes - 512
 
 // draft returns the record that an item would make, without id or rev.
-func draft(it *item.Parsed, now time.Time) (wire.Record, error) {
+func draft(it *item.Parsed) (wire.Record, error) {
 	published, err := it.Published()
 	if err != nil {
 		return wire.Record{}, err
 	}
+	var observed time.Time
 	if it.ObservedAt != "" {
-		now, err = time.Parse(time.RFC3339, it.ObservedAt)
-		if err != nil || now.Unix() < 0 || now.Year() > 9000 {
+		observed, err = time.Parse(time.RFC3339, it.ObservedAt)
+		if err != nil || observed.Unix() < 0 || observed.Year() > 9000 {
 			const example = "2026-01-02T03:04:05Z"
 			return wire.Record{}, fmt.Errorf(`"observed_at" is %.40q, not a time such as %s`, it.ObservedAt, example)
 		}
@@ -35,12 +36,13 @@ func draft(it *item.Parsed, now time.Time) (wire.Record, error) {
 		Source:      it.Source,
 		FeedURL:     item.Opaque(it.FeedURL),
 		GUID:        item.Opaque(string(it.GUID)),
-		Link:        links.Clean(it.Link),
+		Link:        it.Link,
 		Title:       plaintext.Clean(it.Title, wire.MaxTitle),
 		Summary:     summary.Of(&it.Content, it.HTML),
 		PublishedAt: wire.Floor(published),
-		ObservedAt:  wire.Ceil(now),
+		ObservedAt:  wire.Ceil(observed),
 	}
+	tidy.Link(&r)
 	shrink(&r)
 	return r, nil
 }

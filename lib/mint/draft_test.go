@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rsas-feed/rsas/lib/internal/item"
 )
@@ -21,7 +20,7 @@ func TestSummaryOfADraft(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r, err := draft(it, time.Time{}); err != nil || r.Summary != want {
+		if r, err := draft(it); err != nil || r.Summary != want {
 			t.Errorf("%s: %q, %v; want %q", members, r.Summary, err, want)
 		}
 	}
@@ -36,7 +35,7 @@ func TestContentGivesTheSummaryThatADescriptionWould(t *testing.T) {
 			var line bytes.Buffer
 			_ = item.AppendLine(&line, &c)
 			it, _ := item.Parse(item.Join(nil, []byte(`{"source":"s"}`), line.Bytes()))
-			r, _ := draft(it, time.Time{})
+			r, _ := draft(it)
 			summaries = append(summaries, r.Summary)
 		}
 		if summaries[0] != summaries[1] || !strings.HasSuffix(summaries[0], "…") {
@@ -82,7 +81,7 @@ func BenchmarkItem(b *testing.B) {
 		for step, run := range map[string]func() error{
 			"AppendLine": func() error { out.Reset(); return item.AppendLine(&out, c) },
 			"Parse":      func() error { _, err := item.Parse(line); return err },
-			"draft":      func() error { _, err := draft(it, time.Time{}); return err },
+			"draft":      func() error { _, err := draft(it); return err },
 		} {
 			b.Run(step+"/"+name, func(b *testing.B) {
 				b.SetBytes(int64(len(line)))

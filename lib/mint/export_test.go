@@ -29,12 +29,12 @@ func (a *Archive) Item(h identity.Handle) *identity.Known {
 	return nil
 }
 
-func (a *Archive) Revision(h identity.Handle, after int) wire.Record {
+func (a *Archive) Revision(h identity.Handle, back int) *wire.Record {
 	all := a.revisions[h]
-	if after >= min(len(all), identity.MaxOwners) {
-		return wire.Record{}
+	if back >= min(len(all), identity.MaxOwners) {
+		return nil
 	}
-	return all[len(all)-1-after]
+	return new(all[len(all)-1-back])
 }
 
 func (a *Archive) decide(t testing.TB, lines string) (records []wire.Record, items []*arrival) {
@@ -48,10 +48,10 @@ func (a *Archive) decide(t testing.TB, lines string) (records []wire.Record, ite
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := time.Unix(1<<33, 0)
-	for _, r := range slices.SortedFunc(slices.Values(decide(a, c, items)), compareMinted) {
-		records = append(records, *r.Record)
+	for _, r := range decide(a, time.Unix(1<<33, 0), items) {
+		records = append(records, *r)
 	}
+	slices.SortFunc(records, func(a, b wire.Record) int { return compareLines(lineOf(&a), lineOf(&b)) })
 	return records, items
 }
 
@@ -91,18 +91,17 @@ func (a *Archive) Append(t testing.TB, r wire.Record) {
 	}
 	h := identity.HandleOf(r.ID)
 	known := a.items[h]
-	if r.Rev != known.Rev+1 || known.Withdrawal != nil {
+	if r.Rev != known.Latest().Rev+1 || known.Latest().Withdrawn {
 		t.Fatalf("revision %d follows %+v", r.Rev, known)
 	}
-	a.revisions[h] = append(a.revisions[h], r)
-	if r.Withdrawn {
-		known.Withdrawal = &r
+	if r.Withdrawn || r.Edited {
+		known.Amended = &r
 	} else {
-		known.Record = r
+		known, a.revisions[h] = identity.Known{Record: r}, append(a.revisions[h], r)
 	}
 	a.Records, a.items[h] = append(a.Records, r), known
 	for _, key := range identity.Keys(&r) {
-		if key == 0 || r.Withdrawn {
+		if key == 0 || known.Amended != nil {
 			continue
 		}
 		others := slices.DeleteFunc(a.owners[key], func(other identity.Handle) bool { return other == h })
@@ -110,10 +109,10 @@ func (a *Archive) Append(t testing.TB, r wire.Record) {
 	}
 }
 
-// Sorted returns the records in an order that does not depend on when they were appended.
-func (a *Archive) Sorted() (all []string) {
-	for _, r := range a.Records {
-		all = append(all, fmt.Sprintln(r))
+// Latest returns what each item says now, in an order that does not depend on when it was appended.
+func (a *Archive) Latest() (all []string) {
+	for _, k := range a.items {
+		all = append(all, fmt.Sprintln(k.ID, k.Link, k.Title, k.Summary))
 	}
 	slices.Sort(all)
 	return all

@@ -24,6 +24,7 @@ import (
 // arrival is a draft, the line that it came from, and what became of it.
 type arrival struct {
 	wire.Record
+	key identity.Key // the exact one
 	place
 	verdict
 }
@@ -130,7 +131,7 @@ func parse(lines []ndjson.Line) ([]batch, error) {
 		var r wire.Record
 		it, err := item.Parse(line.Text)
 		if err == nil {
-			r, err = draft(it, time.Time{})
+			r, err = draft(it)
 		}
 		if err != nil {
 			return nil, diag.Hint(line.Wrap(err), "each line is an item such as %s; nothing was minted",
@@ -185,8 +186,9 @@ func (given *input) load(source string, now wire.Time) ([]*arrival, error) {
 		if err != nil {
 			return nil, err
 		}
-		for d := (decoder{data}); len(d.rest) > 0; {
-			a := &arrival{Source: source, file: c.file, order: c.offset + c.size - int64(len(d.rest))}
+		d := decoder{data}
+		for _, key := range c.keys {
+			a := &arrival{Source: source, key: key, file: c.file, order: c.offset + c.size - int64(len(d.rest))}
 			a.line = d.number()
 			a.PublishedAt, a.ObservedAt = d.time(), d.time()
 			for _, s := range texts(&a.Record) {

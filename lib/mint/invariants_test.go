@@ -98,7 +98,7 @@ func TestCountersDatesAndGUIDsMintNoIDs(t *testing.T) {
 		if n := countIDs(&archive); n != f.posts {
 			r.Fatalf("%d ids for %d posts such as %q", n, f.posts, f.items(1))
 		}
-		checkBacklog(t, fmt.Sprint(f), &archive, polls)
+		checkReplays(t, fmt.Sprint(f), &archive, polls)
 	})
 }
 
@@ -207,16 +207,13 @@ func TestUnchangedFeedMakesNoRecord(t *testing.T) {
 func TestAnyPollAgainMakesNothing(t *testing.T) {
 	item := rapid.StringMatching(`(g[a-f]|)\|([xy]/[a-f]|)\|(One|Two|Three|Four [12])\|(Text|Other text|)\|([1-4]|)`)
 	sitetest.Property(t, 200, func(r *rapid.T) {
-		var archive, atOnce mint.Archive
-		backlog := ""
+		var archive mint.Archive
+		var polls []string
 		for round := range 6 {
 			items := poll(10+round, rapid.SliceOfN(item, 1, 6).Draw(r, "items")...)
 			archive.Publish(t, items) // which checks it
-			backlog += items
+			polls = append(polls, items)
 		}
-		atOnce.Publish(t, backlog)
-		if !slices.Equal(archive.Sorted(), atOnce.Sorted()) {
-			r.Fatalf("the polls in one input make other records")
-		}
+		checkReplays(t, "collisions", &archive, polls)
 	})
 }

@@ -30,22 +30,29 @@ type Minter struct {
 	// Explain prints a line for every item in place of the records.
 	Explain bool
 	Log     *diag.Log
-	// Now stands in for the clock in tests.
-	Now func() time.Time
-}
-
-func (m *Minter) now() time.Time {
-	if m.Now != nil {
-		return m.Now()
-	}
-	return time.Now()
 }
 
 // line is one line of output, waiting in a spool for its turn.
 type line struct {
-	order, rev   int64
+	order        int64
 	id           string
 	offset, size int64
+}
+
+// lineOf places a record by the earlier of its two times.
+func lineOf(r *wire.Record) line {
+	order := r.ObservedAt.Std().Unix()
+	if !r.PublishedAt.IsZero() {
+		order = min(order, r.PublishedAt.Std().Unix())
+	}
+	return line{order: order, id: r.ID}
+}
+
+func compareLines(a, b line) int {
+	if a.order != b.order {
+		return cmp.Compare(a.order, b.order)
+	}
+	return cmp.Compare(a.id, b.id)
 }
 
 // outcome is all the output for some sources.
@@ -106,7 +113,7 @@ func (m *Minter) RunDir(dir string, out io.Writer) error {
 }
 
 func (m *Minter) mint(given *input, out io.Writer, fetched bool) error {
-	now := wire.Ceil(m.now())
+	now := wire.Ceil(time.Now())
 	text := newSpool()
 	defer text.Close()
 	all, err := useIndex(m, func(x *index.Index) (outcome, error) {
@@ -161,7 +168,7 @@ func (m *Minter) source(x *index.Index, items []*arrival, text *spool.Buffer) ou
 		l.size = int64(len(data)) + 1
 		o.lines, o.err = append(o.lines, l), cmp.Or(o.err, err)
 	}
-	records := latestOnly(x, decide(x, m.now(), items))
+	records := decide(x, time.Now(), items)
 	for _, a := range items {
 		o.counts[a.decision]++
 		if blank(&a.Record) {
@@ -176,19 +183,14 @@ func (m *Minter) source(x *index.Index, items []*arrival, text *spool.Buffer) ou
 	if !m.Explain {
 		for _, r := range records {
 			data, err := r.Unsigned()
-			add(line{order: r.order, id: r.ID, rev: r.Rev}, data, err)
+			add(lineOf(r), data, err)
 		}
 	}
 	return o
 }
 
 func write(out io.Writer, lines []line, text *spool.Buffer, heartbeat bool) error {
-	slices.SortFunc(lines, func(a, b line) int {
-		if a.order != b.order {
-			return cmp.Compare(a.order, b.order)
-		}
-		return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.rev, b.rev))
-	})
+	slices.SortFunc(lines, compareLines)
 	w := bufio.NewWriterSize(out, 64<<10)
 	for _, l := range lines {
 		data, err := text.Bytes(l.offset, l.size)

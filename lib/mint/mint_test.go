@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/internal/item"
@@ -73,7 +74,8 @@ func TestWithdrawnStaysWithdrawn(t *testing.T) {
 	id := explanations(t, site, poll(1, "g|e/a|Spam|Buy now|0"))[0].ID
 	for range 2 {
 		var tombstone strings.Builder
-		sitetest.Check(t, (&mint.Minter{Site: site.Site, Cache: site.Cache}).Withdraw([]string{id}, &tombstone))
+		sitetest.Check(t, (&mint.Minter{Site: site.Site, Cache: site.Cache}).Amend(
+			[]mint.Amendment{{ID: id, Withdraw: true}}, &tombstone))
 		sitetest.Check(t, site.Pack(tombstone.String()))
 	}
 	for _, again := range []string{"g|e/a|Spam|Buy now|0", "g|e/a|More spam|Buy now|0", "h|moved/a|Spam|Buy now|0"} {
@@ -157,35 +159,55 @@ func TestOtherPollsInOneInputMakeOneRecordAnID(t *testing.T) {
 func TestCorrectionsAfterTheClockWasAhead(t *testing.T) {
 	const year = 365 * 24
 	site := sitetest.Unmade(t)
-	setClock := func(h int) {
-		site.Now = func() time.Time { return time.Date(2020, 1, 1, h, 8, 0, 0, time.UTC) }
+	at := func(h int, f func()) {
+		synctest.Test(t, func(*testing.T) {
+			time.Sleep(time.Until(time.Date(2020, 1, 1, h, 8, 0, 0, time.UTC)))
+			f()
+		})
 	}
-	setClock(0)
-	sitetest.Check(t, site.Init(5))
+	at(0, func() { sitetest.Check(t, site.Init(5)) })
 	for h := year; h < year+10; h++ {
-		setClock(h)
-		site.Publish(poll(h, fmt.Sprintf("g|e/a|Score %d||0", h), "h|e/b|Tpyo||1"))
+		at(h, func() { site.Publish(poll(h, fmt.Sprintf("g|e/a|Score %d||0", h), "h|e/b|Tpyo||1")) })
 	}
-	// The first run with the right time still finds a head from the future.
-	setClock(12)
-	corrected := poll(12, "g|e/a|Final score||0", "h|e/b|Typo||1")
-	check := func() {
-		t.Helper()
-		if got := site.Mint(corrected, false); !strings.Contains(got, `"rev":11`) || !strings.Contains(got, `"rev":2`) {
-			t.Errorf("the corrections made %s", got)
-		}
+	for _, h := range []int{12, year - 48} { // it does not matter how little the clock was ahead
+		at(h, func() {
+			got := site.Mint(poll(h, "g|e/a|Final score||0", "h|e/b|Typo||1"), false)
+			if !strings.Contains(got, `"rev":11`) || !strings.Contains(got, `"rev":2`) {
+				t.Errorf("the corrections made %s", got)
+			}
+		})
 	}
-	check()
+}
 
-	// It does not matter how little the clock was ahead.
-	setClock(year - 48)
-	site.Force = true
-	site.Add(0)
-	corrected = poll(year-48, "g|e/a|Final score||0", "h|e/b|Typo||1")
-	check()
-	site.Publish(corrected)
-	if again := site.Mint(corrected, false); again != heartbeat {
-		t.Errorf("the same poll again made %s", again)
+// TestPrivateLinksCostNoIdentity has items that differ in nothing but their links, and a site that has published those.
+func TestPrivateLinksCostNoIdentity(t *testing.T) {
+	withFeed := strings.NewReplacer(`"source"`, `"feed_url":"https://e.org/rss","source"`)
+	items := func(observed int, host string) string {
+		lines := poll(observed, "|HOST/a|Note", "|HOST/b|Note", "|HOST/c", "https://HOST/d|HOST/d|Note", "|e.org/e|Note")
+		return withFeed.Replace(strings.ReplaceAll(lines, "HOST", host))
+	}
+	site := sitetest.New(t, 2)
+	site.Publish(items(1, "10.0.0.7"))
+	if got := site.Records(); strings.Count(got, "\n") != 5 || strings.Contains(got, "10.0.0.7") {
+		t.Errorf("the archive holds %s", got)
+	}
+	if got := site.Mint(items(2, "10.0.0.7"), false); got != heartbeat {
+		t.Errorf("the same items made %s", got)
+	}
+	moving := sitetest.New(t, 2)
+	for i, host := range []string{"10.0.0.7", "localhost:4000", "e.org", "127.0.0.1"} {
+		moving.Publish(withFeed.Replace(poll(i, "https://"+host+"/a|"+host+"/a|Ash", "|"+host+"/b|Beech")))
+	}
+	if got := moving.Records(); strings.Count(got, "\n") != 4 || strings.Count(got, `"rev":2`) != 2 {
+		t.Errorf("links that became public and private again made %s", got)
+	}
+
+	old := sitetest.New(t, 2)
+	records := old.Mint(strings.ReplaceAll(items(1, "10.0.0.7"), "e.org/rss", "localhost/rss"), false)
+	records = strings.NewReplacer("localhost/rss", "e.org/rss", "e.org/e", "e.org/e?utm_source=x").Replace(records)
+	sitetest.Check(t, old.Pack(records))
+	if got := old.Mint(items(2, "10.0.0.7"), false); got != heartbeat {
+		t.Errorf("a site that holds the links got %s", got)
 	}
 }
 
@@ -201,10 +223,11 @@ func TestAnOldPollIsNotTakenForAWrongClock(t *testing.T) {
 
 func TestRevisionKeepsMissingMembers(t *testing.T) {
 	var archive mint.Archive
-	archive.Publish(t, poll(1, "g|e/a|One|Text|0", "h|e/b|Echo|Echo")+poll(2, "g|localhost/a|Two", "h|e/b|Other"))
+	archive.Publish(t, poll(1, "g|e.org/a|One|Text|0", "h|e/b|Echo|Echo"))
+	archive.Publish(t, poll(2, "g|localhost/a|Two", "h|e/b|Other"))
 	for _, r := range archive.Records {
 		got := fmt.Sprint(r.Link, " ", r.Title, " ", r.Summary, " ", r.PublishedAt.IsZero())
-		if r.Rev == 2 && got != "https://e/a Two Text false" && got != "https://e/b Other  true" {
+		if r.Rev == 2 && got != "https://e.org/a Two Text false" && got != "https://e/b Other  true" {
 			t.Errorf("revision 2 is %s", got)
 		}
 	}

@@ -65,7 +65,7 @@ func tell(t *testing.T, steps string) {
 		}
 	}
 	if len(polls) == strings.Count(steps, "\n")+1 && !strings.Contains(t.Name(), "out_of_order") {
-		checkBacklog(t, "story", &archive, polls)
+		checkReplays(t, "story", &archive, polls)
 	}
 }
 

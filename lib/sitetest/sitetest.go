@@ -95,7 +95,7 @@ func (s *Site) UseKey(kid string) {
 func (s *Site) Mint(items string, explain bool) string {
 	s.t.Helper()
 	var out strings.Builder
-	m := &mint.Minter{Site: s.Site, Cache: s.Cache, Explain: explain, Now: s.Now}
+	m := &mint.Minter{Site: s.Site, Cache: s.Cache, Explain: explain}
 	Check(s.t, m.Run(strings.NewReader(items), &out))
 	return out.String()
 }

@@ -1,11 +1,12 @@
 package identity
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/rsas-feed/rsas/lib/internal/figures"
 )
 
 // grade says how one member of a polled item compares with an archived item's.
@@ -22,15 +23,6 @@ const (
 func (g grade) agrees() bool  { return g == same || g == alike }
 func (g grade) changed() bool { return g >= alike }
 
-// renumbering is the most telling kind of number that was replaced in a title or text.
-type renumbering byte
-
-const (
-	count   renumbering = iota + 1 // "12 comments"
-	serial                         // "Episode 12"
-	version                        // "Kiln 1.2"
-)
-
 const (
 	day = 24 * time.Hour
 	// Shares of three-character runs that two strings must have in common.
@@ -41,23 +33,11 @@ const (
 
 func (p *poll) compare(now *polled, known *Known) *pair {
 	then := traitsOf(&known.Record)
-	if strings.ContainsAny(then.text, "[<") && !markup.MatchString(now.text) {
-		then.text = strings.Join(strings.Fields(markup.ReplaceAllString(then.text, " ")), " ")
-	}
 	c := &pair{poll: p, now: now, then: then, known: known, shift: now.PublishedAt.Sub(then.PublishedAt).Abs()}
 	c.guid, c.link, c.date = comparePlaces(now.guid, then.guid), comparePlaces(now.link, then.link), c.compareDates()
-	c.title, c.titleNumbers = compareWords(now.title, then.title, compareNumbers(now.Title, then.Title), alikeTitles)
-	c.text, c.textNumbers = compareWords(now.text, then.text, compareNumbers(now.text, then.text), alikeTexts)
+	c.title, c.titleNumbers = compareWords(now.title, then.title, figures.Compare(now.Title, then.Title), alikeTitles)
+	c.text, c.textNumbers = compareWords(now.text, then.text, figures.Compare(now.text, then.text), alikeTexts)
 	c.unchanged = max(c.link, c.title, c.text) == same && c.titleNumbers == 0 && c.textNumbers == 0
-	if now.link == then.link && now.title == then.title {
-		c.closeness = 1 // which ranks before any score
-		if now.text == then.text {
-			c.closeness = 2
-		}
-	}
-	if now.precedes(known) {
-		c.closeness -= 3
-	}
 	return c
 }
 
@@ -69,8 +49,6 @@ func comparePlaces(a, b place) grade {
 		return absent
 	case a == b:
 		return same
-	case strings.HasPrefix(x, "/~r/") != strings.HasPrefix(y, "/~r/"): // a FeedBurner redirect may lead to the other
-		return absent
 	case a.rest != "" && (x == y || strings.HasSuffix(y, a.host+x)):
 		return alike
 	}
@@ -96,14 +74,14 @@ func (t *traits) atMidnight() bool { return t.PublishedAt.Std().Unix()%int64(day
 
 // compareWords grades two strings apart from the numbers that were replaced. Among other words, those are no longer
 // a count or a version of anything.
-func compareWords(a, b string, n renumbering, threshold float64) (grade, renumbering) {
+func compareWords(a, b string, n figures.Change, threshold float64) (grade, figures.Change) {
 	if a == "" || b == "" {
 		return absent, 0
 	}
 	if n != 0 {
-		a, b = withoutDigits(a), withoutDigits(b)
+		a, b = figures.Strip(a), figures.Strip(b)
 	}
-	if a == b {
+	if a == b || n == figures.Tally {
 		return same, n
 	}
 	if len(a) > len(b) {
@@ -116,7 +94,7 @@ func compareWords(a, b string, n renumbering, threshold float64) (grade, renumbe
 		return alike, n
 	}
 	if n != 0 {
-		n = serial
+		n = figures.Serial
 	}
 	if share < relatedTexts && len(a) >= someText {
 		return unrelated, n
@@ -140,42 +118,4 @@ func overlap(a, b []uint64) float64 {
 	both := slices.Concat(a, b)
 	slices.Sort(both)
 	return 2 - 2*float64(len(slices.Compact(both)))/float64(len(a)+len(b))
-}
-
-var (
-	// markup matches tags and page-builder codes that were left in a summary, and may be gone from it now.
-	markup   = regexp.MustCompile(`\[/?[a-z][^\]]*\]?|</?[a-z][^>]*>?`)
-	numbers  = regexp.MustCompile(`\p{Nd}+(?:\.\p{Nd}+)*`) // whole, so that 1.2 is not a part of 1.2.1
-	versions = regexp.MustCompile(`\d+(?:\.\d+)+`)
-	// counts matches the numbers in "(12)", "$1.20", "1.2k", "12 comments" and "Stars: 12".
-	counts = regexp.MustCompile(`[(\[]\d[\d,]*[\s\pL)\]]|[\p{Sc}\p{So}]\W?\d[\d.,]*|\d[\d.,]*[kKM%°]|` +
-		`(?:^|\s)\d[\d,]* \p{Ll}|: \d[\d,]*\.?(?:\s|$)`)
-)
-
-func compareNumbers(a, b string) renumbering {
-	if a == b || b == "" || !replaced(numbers, a, b) {
-		return 0
-	}
-	a, b = counts.ReplaceAllString(a, " "), counts.ReplaceAllString(b, " ")
-	switch {
-	case replaced(versions, a, b):
-		return version
-	case replaced(numbers, a, b):
-		return serial
-	}
-	return count
-}
-
-// replaced reports whether a number took the place of another, as opposed to being only added or only dropped.
-func replaced(number *regexp.Regexp, a, b string) bool {
-	few, many := number.FindAllString(a, -1), number.FindAllString(b, -1)
-	if len(few) > len(many) {
-		few, many = many, few
-	}
-	for _, n := range many {
-		if len(few) > 0 && few[0] == n {
-			few = few[1:]
-		}
-	}
-	return len(few) > 0
 }

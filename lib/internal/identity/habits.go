@@ -24,8 +24,6 @@ type vote byte
 const (
 	kept    vote = iota + 1 // an item that is recognised by its words has it still
 	changed                 // such an item has another
-	fresh                   // an item that is not recognised has a new guid or link
-	retaken                 // such an item has one that the archive knows
 	votes
 )
 
@@ -38,9 +36,7 @@ func (p *pair) others(h habit, v vote) int {
 }
 
 // feedKeeps reports whether guids or links stand for items, and not for places that items pass through.
-func (p *pair) feedKeeps(h habit) bool {
-	return p.others(h, kept)+p.others(h, fresh) > p.others(h, changed)+p.others(h, retaken)
-}
+func (p *pair) feedKeeps(h habit) bool { return p.others(h, kept) > p.others(h, changed) }
 
 // feedChanges reports a change that is the feed's doing, and so says nothing about any one item. A withdrawn item gets
 // no revision, and so still differs when the others have caught up. It is given the benefit of the doubt.
@@ -61,7 +57,7 @@ func (p *pair) recognised() bool {
 func (p *poll) learnHabits(pairs []*pair) {
 	recognised := map[*polled][]*pair{}
 	for _, c := range pairs {
-		if c.recognised() && !c.now.precedes(c.known) {
+		if c.recognised() {
 			recognised[c.now] = append(recognised[c.now], c)
 		}
 	}
@@ -81,7 +77,7 @@ func (p *poll) learnHabits(pairs []*pair) {
 func (p *poll) votesOf(it *polled, recognised []*pair) (all [habits]vote) {
 	for _, c := range recognised {
 		if c.then.ObservedAt.Sub(it.ObservedAt) == 0 { // made from this very poll: vote as before that
-			c = p.compare(it, &Known{Record: p.history.Previous(HandleOf(c.known.ID))})
+			c = p.compare(it, &Known{Record: *cmp.Or(p.history.Revision(HandleOf(c.known.ID), 1), &wire.Record{})})
 		}
 		if !c.recognised() {
 			break
@@ -94,14 +90,7 @@ func (p *poll) votesOf(it *polled, recognised []*pair) (all [habits]vote) {
 			all[h] = cmp.Or(all[h], shown[h])
 		}
 	}
-	return cmp.Or(all, [habits]vote{it.novelty(byGUID), it.novelty(byLink)})
+	return all
 }
 
 var voteOf = [unrelated + 1]vote{same: kept, alike: changed, differs: changed}
-
-func (it *polled) novelty(k kind) vote {
-	if !it.alone[k] {
-		return 0
-	}
-	return [...]vote{fresh, retaken}[min(it.owners[k], 1)]
-}

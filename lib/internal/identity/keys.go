@@ -2,26 +2,29 @@
 //
 // There is one idea: what two items have in common counts for a match and what differs counts against it, and the
 // other items of the poll show how much. score.go has the points, habits.go finds what the feed keeps and what it
-// changes, and match.go pairs items off one to one. docs/identity.md works through an example.
+// changes, and match.go pairs items off one to one.
 //
 // History is reached only through keys, so the cost of a poll does not depend on its length. The package neither
 // mints ids nor decides on revisions.
 package identity
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/rsas-feed/rsas/lib/internal/figures"
 	"github.com/rsas-feed/rsas/lib/internal/links"
+	"github.com/rsas-feed/rsas/lib/internal/tidy"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 const (
 	// KeyVersion changes whenever [Keys] does, so that stored keys are dropped.
-	KeyVersion = 5
+	KeyVersion = "6/" + unicode.Version
 	// MaxOwners is how many of the items that had a key a [History] remembers.
 	MaxOwners = 8
 )
@@ -34,19 +37,14 @@ type Handle uint64
 
 // Known is an item in the archive.
 type Known struct {
-	// Record is its last revision other than a withdrawal.
+	// Record is the last revision that its feed made.
 	wire.Record
-	// Withdrawal is the revision that disowned it, if any.
-	Withdrawal *wire.Record
+	// Amended is the curator's edit or withdrawal, if that came later.
+	Amended *wire.Record
 }
 
 // Latest returns the item's last revision.
-func (k *Known) Latest() *wire.Record {
-	if k.Withdrawal != nil {
-		return k.Withdrawal
-	}
-	return &k.Record
-}
+func (k *Known) Latest() *wire.Record { return cmp.Or(k.Amended, &k.Record) }
 
 // History is what the archive holds.
 type History interface {
@@ -54,35 +52,36 @@ type History interface {
 	Owners(Key) []Handle
 	// Item returns nil if there is no such item.
 	Item(Handle) *Known
-	// Previous returns the revision before an item's latest, or the zero record.
-	Previous(Handle) wire.Record
+	// Revision returns one of the last [MaxOwners] revisions that an item's feed made, from 0 for the last, or nil.
+	Revision(h Handle, back int) *wire.Record
 }
 
 type kind byte
 
+// The kinds of key, which index the result of [Keys].
 const (
-	bySource kind = iota
-	byAll
-	byContentDate
-	byContent // link, title and text
-	byGUID
-	byLink
-	bySlug // the last part of the link
-	byTitleDate
-	byTitle
-	byText
+	BySource kind = iota
+	ByAll
+	ByContentDate
+	ByContent // link, title and text
+	ByGUID
+	ByLink
+	BySlug // the last part of the link
+	ByTitleDate
+	ByTitle
+	ByText
 	kinds
 )
 
 // HandleOf returns the handle of an id.
 func HandleOf(id string) Handle { return Handle(hash(kinds, id)) }
 
-// Keys returns the keys that a revision other than a withdrawal adds to history.
+// Keys returns the keys that a revision adds to history.
 func Keys(r *wire.Record) [kinds]Key { return traitsOf(r).keys(ExactKey(r)) }
 
 // ExactKey is the key to everything that a feed says about an item.
 func ExactKey(r *wire.Record) Key {
-	return hash(byAll, r.Source, r.GUID, r.Link, r.Title, r.Summary, seconds(r.PublishedAt))
+	return hash(ByAll, r.Source, r.GUID, r.Link, r.Title, r.Summary, seconds(r.PublishedAt))
 }
 
 func seconds(t wire.Time) string { return strconv.FormatInt(t.Std().Unix(), 36) }
@@ -103,6 +102,9 @@ func traitsOf(r *wire.Record) *traits {
 		t.guid.host, t.guid.rest = links.Loose(link)
 	}
 	t.link.host, t.link.rest = links.Loose(r.Link)
+	if r.Link == "" && strings.HasSuffix(t.guid.host, tidy.Masked) {
+		t.link = t.guid
+	}
 	if len(t.text) <= len(r.Title)+len("[…]") && fold(t.text) == t.title {
 		t.text = "" // it says nothing that the title does not
 	}
@@ -118,16 +120,16 @@ func (t *traits) keys(exact Key) [kinds]Key {
 	}
 	date := seconds(t.PublishedAt)
 	return [kinds]Key{
-		bySource:      hash(bySource, t.Source),
-		byAll:         exact,
-		byContentDate: hash(byContentDate, t.Source, t.link.host, t.link.rest, t.title, t.text, date),
-		byContent:     hash(byContent, t.Source, t.link.host, t.link.rest, t.title, t.text),
-		byGUID:        of(byGUID, t.guid.host+t.guid.rest, t.guid.host),
-		byLink:        of(byLink, t.link.rest, t.link.host), // a home page stands for no item in particular
-		bySlug:        of(bySlug, t.link.rest[strings.LastIndexByte(t.link.rest, '/')+1:], ""),
-		byTitleDate:   of(byTitleDate, withoutDigits(t.title), date),
-		byTitle:       of(byTitle, t.title, ""),
-		byText:        of(byText, t.text, ""),
+		BySource:      hash(BySource, t.Source),
+		ByAll:         exact,
+		ByContentDate: hash(ByContentDate, t.Source, t.link.host, t.link.rest, t.title, t.text, date),
+		ByContent:     hash(ByContent, t.Source, t.link.host, t.link.rest, t.title, t.text),
+		ByGUID:        of(ByGUID, t.guid.host+t.guid.rest, t.guid.host),
+		ByLink:        of(ByLink, t.link.rest, t.link.host), // a home page stands for no item in particular
+		BySlug:        of(BySlug, t.link.rest[strings.LastIndexByte(t.link.rest, '/')+1:], ""),
+		ByTitleDate:   of(ByTitleDate, figures.Strip(t.title), date),
+		ByTitle:       of(ByTitle, t.title, ""),
+		ByText:        of(ByText, t.text, ""),
 	}
 }
 
@@ -140,8 +142,6 @@ func fold(s string) string {
 		return unicode.ToLower(r)
 	}, s)
 }
-
-func withoutDigits(s string) string { return strings.Join(strings.FieldsFunc(s, unicode.IsDigit), "") }
 
 func hash(k kind, parts ...string) Key {
 	buf := append(make([]byte, 0, 1024), byte(k))

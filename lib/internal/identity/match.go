@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rsas-feed/rsas/lib/internal/figures"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -17,8 +18,6 @@ type Match struct {
 	Exact bool
 	// Lookalike is set if it is one of many archived items that cannot be told apart, and so is not new.
 	Lookalike bool
-	// Same is the index of the first item in the poll that is identical to this one. Only that first item is matched.
-	Same int
 	// Evidence is the score of the match, or of the best that fell short. It is nil if nothing was weighed.
 	Evidence fmt.Stringer
 }
@@ -32,13 +31,15 @@ type polled struct {
 	alone, reused [kinds]bool
 	owners        [kinds]int
 	ownTime       bool // its date has a time of day, which no other item in the poll has
+	restamped     bool // the archive got its content three times within hours
 	votes         [habits]vote
 }
 
 type poll struct {
 	history History
-	items   []*polled // without identical repeats
+	items   []*polled
 	claimed map[string]bool
+	holders map[Key]int // how many of the items have each key
 
 	tally   [habits][votes]int
 	held    []wire.Time // the dates of the items that have stayed as they were, oldest first
@@ -52,29 +53,23 @@ type pair struct {
 	then                          *traits
 	known                         *Known
 	guid, link, title, text, date grade
-	titleNumbers, textNumbers     renumbering
+	titleNumbers, textNumbers     figures.Change
 	unchanged                     bool          // link, title and text are the same, or missing
 	shift                         time.Duration // between the dates
-	closeness, score              int
+	score                         int
 }
 
-// Poll matches the items that one source showed at one time. No two different items get the same [Known].
+// Poll matches the items that one source showed at one time, which must all differ. No two get the same [Known].
 func Poll(history History, items []*wire.Record) []Match {
 	p := &poll{history: history, claimed: make(map[string]bool, len(items))}
-	matches, all := make([]Match, len(items)), make([]polled, len(items))
-	first := make(map[Key]int, len(items))
+	matches := make([]Match, len(items))
 	for i, r := range items {
-		key := ExactKey(r)
-		if _, repeated := first[key]; !repeated {
-			first[key] = i
-			all[i] = polled{traits: &traits{Record: r}, match: &matches[i], keys: [kinds]Key{byAll: key}}
-			p.items = append(p.items, &all[i])
-		}
-		matches[i].Same = first[key]
+		p.items = append(p.items, &polled{traits: &traits{Record: r}, match: &matches[i]})
+		p.items[i].keys[ByAll] = ExactKey(r)
 	}
 	p.matchExactly(true) // if a poll lists two revisions of one item, the latest keeps the id
 	p.matchExactly(false)
-	if len(p.claimed) < len(p.items) && len(history.Owners(hash(bySource, items[0].Source))) > 0 {
+	if len(p.claimed) < len(p.items) && len(history.Owners(hash(BySource, items[0].Source))) > 0 {
 		p.matchByScore()
 	}
 	return matches
@@ -86,7 +81,7 @@ func (p *poll) matchExactly(latest bool) {
 		if it.match.Exact {
 			continue
 		}
-		for _, known := range p.owners(it, byAll) {
+		for _, known := range p.owners(it, ByAll) {
 			if !p.claimed[known.ID] && (!latest || known.SameContent(it.Record)) {
 				it.match.Known, it.match.Exact, p.claimed[known.ID] = known, true, true
 				break
@@ -99,19 +94,16 @@ func (p *poll) owners(it *polled, k kind) (owners []*Known) {
 	var polls []wire.Time
 	for _, h := range p.history.Owners(it.keys[k]) {
 		if known := p.history.Item(h); known != nil && known.Source == it.Source {
-			owners = append(owners, known)
-			if !it.precedes(known) {
-				polls = append(polls, known.ObservedAt)
-			}
+			owners, polls = append(owners, known), append(polls, known.ObservedAt)
 		}
 	}
-	it.owners[k], it.reused[k] = len(polls), len(slices.Compact(polls)) >= 3
+	polls = slices.Compact(polls)
+	it.owners[k], it.reused[k] = len(owners), len(polls) >= 3
+	for i := 2; i < len(polls) && k == ByContent; i++ {
+		it.restamped = it.restamped || polls[i-2].Sub(polls[i]).Abs() < 16*time.Hour
+	}
 	return owners
 }
-
-// precedes reports an archived item that came after this poll. It shows nothing of the feed as it was, and is a match
-// only for want of another. So an old poll that is given again is judged as it was the first time.
-func (it *polled) precedes(known *Known) bool { return known.ObservedAt.Sub(it.ObservedAt) > 0 }
 
 // matchByScore weighs every pair twice: knowing nothing of the feed, to learn its habits, and then to decide.
 func (p *poll) matchByScore() {
@@ -127,13 +119,12 @@ func (p *poll) matchByScore() {
 	rank(pairs)
 	for _, c := range pairs {
 		m := c.now.match
-		// An old poll is not judged against what an item has become since.
-		accepted := c.score >= enough || c.known.Rev > 1 && c.now.precedes(c.known)
+		accepted := c.score >= enough
 		switch {
 		case m.Known != nil:
 		case accepted && !p.claimed[c.known.ID]:
 			m.Known, m.Evidence, m.Lookalike, p.claimed[c.known.ID] = c.known, c, false, true
-		case c.now.owners[byContent] == MaxOwners && accepted:
+		case c.now.owners[ByContent] == MaxOwners && accepted:
 			m.Evidence, m.Lookalike = c, true
 		case m.Evidence == nil:
 			m.Evidence = c
@@ -152,26 +143,27 @@ func rank(pairs []*pair) {
 		}
 	}
 	slices.SortStableFunc(pairs, func(a, b *pair) int {
-		return cmp.Or(b.closeness-a.closeness, b.score-a.score, int(b.known.Latest().Rev-a.known.Latest().Rev),
+		return cmp.Or(b.score-a.score, int(b.known.Latest().Rev-a.known.Latest().Rev),
 			b.known.ObservedAt.Std().Compare(a.known.ObservedAt.Std()), cmp.Compare(a.known.ID, b.known.ID))
 	})
 }
 
 func (p *poll) findWhatIsShared() {
-	holders, dates := make(map[Key]int, len(p.items)*int(kinds)), make(map[wire.Time]int, len(p.items))
-	p.oneDate = len(p.items) > 1
+	dates := make(map[wire.Time]int, len(p.items))
+	p.holders, p.oneDate = make(map[Key]int, len(p.items)*int(kinds)), len(p.items) > 1
 	for _, it := range p.items {
 		it.traits = traitsOf(it.Record)
-		it.keys = it.traits.keys(it.keys[byAll])
+		it.keys = it.traits.keys(it.keys[ByAll])
 		for _, key := range it.keys {
-			holders[key]++
+			p.holders[key]++
 		}
 		dates[it.PublishedAt]++
 		p.oneDate = p.oneDate && it.PublishedAt.Sub(p.items[0].PublishedAt).Abs() <= time.Minute
 	}
+	delete(p.holders, 0)
 	for _, it := range p.items {
 		for k, key := range it.keys {
-			it.alone[k] = key != 0 && holders[key] == 1
+			it.alone[k] = p.holders[key] == 1
 		}
 		it.ownTime = dates[it.PublishedAt] == 1 && !it.atMidnight()
 	}
@@ -182,8 +174,8 @@ func (p *poll) candidates(it *polled) (found []*Known) {
 	if it.match.Exact {
 		return []*Known{it.match.Known}
 	}
-	for k := byAll + 1; k < kinds; k++ {
-		if !it.alone[k] && k > byContent {
+	for k := ByAll + 1; k < kinds; k++ {
+		if !it.alone[k] && k > ByContent {
 			continue
 		}
 		for _, known := range p.owners(it, k) {
@@ -191,7 +183,7 @@ func (p *poll) candidates(it *polled) (found []*Known) {
 				found = append(found, known)
 			}
 		}
-		if k == byContentDate && len(found) == 1 && found[0].SameContent(it.Record) && !p.claimed[found[0].ID] {
+		if k == ByContentDate && len(found) == 1 && found[0].SameContent(it.Record) && !p.claimed[found[0].ID] {
 			break // only the guid is new, so no other pair can come first
 		}
 	}

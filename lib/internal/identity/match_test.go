@@ -25,7 +25,7 @@ func (h *history) Item(handle identity.Handle) *identity.Known {
 	return h.items[handle]
 }
 
-func (*history) Previous(identity.Handle) wire.Record { return wire.Record{} }
+func (*history) Revision(identity.Handle, int) *wire.Record { return nil }
 
 func TestWorkFollowsThePollNotTheHistory(t *testing.T) {
 	const n = 5_000

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/rsas-feed/rsas/lib/internal/figures"
 )
 
 // enough is the score at which a polled item is taken for an archived one.
@@ -16,33 +18,37 @@ type clue struct {
 	found  func(*pair) bool
 }
 
-// clues is the whole rule. docs/identity.md has the same table.
+// clues is the whole rule. lib/mint/testdata/stories.txt has cases on both sides of each clue.
 var clues = []clue{
 	{+4, "same content", func(p *pair) bool { return p.unchanged }},
 	{+8, "which no other item has", func(p *pair) bool {
-		return p.unchanged && (p.lasting(byContent) || p.date == same && p.own(byContentDate))
+		return p.unchanged && (p.lasting(ByContent) || p.date == same && p.own(ByContentDate))
 	}},
 	{+6, "same guid", (*pair).sameGUID},
 	{+7, "in a feed that keeps its guids", (*pair).keptGUID},
 	{+4, "same link", (*pair).sameLink},
 	{+3, "in a feed that keeps its links", (*pair).keptLink},
-	{+3, "same path", func(p *pair) bool { return p.link == alike && p.own(bySlug) }},
+	{+3, "same path", func(p *pair) bool { return p.link == alike && p.own(BySlug) }},
 	{+4, "same title", func(p *pair) bool { return p.ownTitle() && p.title == same && !p.renumbered(p.titleNumbers) }},
-	{+1, "like title", func(p *pair) bool { return p.ownTitle() && p.title == alike }},
+	{+12, "only a counter moved, under its own link", (*pair).counted},
+	{+24, "restamped within hours, time after time", func(p *pair) bool {
+		return p.unchanged && p.own(ByContent) && p.now.restamped
+	}},
+	{+24, "moved aside for a newcomer", (*pair).displaced},
 	{+3, "same or like text", (*pair).sameText},
 	{+1, "a long one", func(p *pair) bool { return p.sameText() && min(len(p.now.text), len(p.then.text)) >= longText }},
 	{+1, "same date", func(p *pair) bool { return p.date == same }},
 	{+5, "an exact time", (*pair).exactTime},
 	{+24, "the link, or title and text, of a withdrawn item", func(p *pair) bool {
-		return p.withdrawn() && p.titleNumbers != version &&
-			(p.keptLink() || p.lasting(byTitle) && p.title == same && p.titleNumbers != serial && p.text.agrees())
+		return p.withdrawn() && p.titleNumbers != figures.Version &&
+			(p.keptLink() || p.lasting(ByTitle) && p.title == same && p.titleNumbers != figures.Serial && p.text.agrees())
 	}},
 
 	{-4, "new guid or link", func(p *pair) bool {
 		return p.newGUID() || p.link == differs && !p.feedChanges(ofLinks) && !p.moved()
 	}},
 	{-5, "the next link of a series", func(p *pair) bool {
-		return p.link == differs && withoutDigits(p.now.link.rest) == withoutDigits(p.then.link.rest) &&
+		return p.link == differs && figures.Strip(p.now.link.rest) == figures.Strip(p.then.link.rest) &&
 			!p.date.agrees() && !p.moved()
 	}},
 	{-2, "new title", func(p *pair) bool { return p.title >= differs }},
@@ -52,12 +58,14 @@ var clues = []clue{
 		return p.title >= differs && !p.text.agrees() && !p.exactTime() &&
 			(p.link == differs || p.text == unrelated && !p.keptGUID())
 	}},
-	{-1, "new text", func(p *pair) bool { return p.otherText() && !p.migrated() }},
+	{-1, "new text", func(p *pair) bool { return p.otherText() && !p.migrated() && !p.exactTime() }},
 	{-3, "an unrelated one", func(p *pair) bool { return p.text == unrelated && !p.migrated() }},
 	{-4, "new date", func(p *pair) bool {
 		return p.date == differs && !p.buildTimes() && (!p.feedChanges(ofDates) || p.link.changed() && p.shift >= day)
 	}},
 	{-12, "published anew", func(p *pair) bool { return p.date == differs && (p.repeats() || p.succeeds()) }},
+	{-48, "issued again weeks later", (*pair).reissued},
+	{-48, "the next item in a slot", (*pair).nextInSlot},
 }
 
 func (p *pair) String() string {
@@ -72,33 +80,47 @@ func (p *pair) String() string {
 
 // own reports whether a key singles out the polled item. Where all of the content is the same, that is the clue, and
 // its parts are not counted again.
-func (p *pair) own(k kind) bool { return p.now.alone[k] && (k < byLink || !p.unchanged) }
+func (p *pair) own(k kind) bool { return p.now.alone[k] && (k < ByLink || !p.unchanged) }
 
 // lasting reports an own key that the feed has not handed from item to item in the past.
 func (p *pair) lasting(k kind) bool { return p.own(k) && !p.now.reused[k] }
 
-func (p *pair) sameGUID() bool  { return p.guid == same && p.own(byGUID) && !p.most(ofGUIDs, 1) }
-func (p *pair) keptGUID() bool  { return p.sameGUID() && p.lasting(byGUID) && p.feedKeeps(ofGUIDs) }
-func (p *pair) sameLink() bool  { return p.link == same && p.own(byLink) }
-func (p *pair) keptLink() bool  { return p.sameLink() && p.lasting(byLink) && p.feedKeeps(ofLinks) }
-func (p *pair) ownTitle() bool  { return p.own(byTitle) || p.date == same && p.own(byTitleDate) }
-func (p *pair) sameText() bool  { return p.text.agrees() && p.own(byText) && !p.otherText() }
+func (p *pair) sameGUID() bool  { return p.guid == same && p.own(ByGUID) && !p.most(ofGUIDs, 1) }
+func (p *pair) keptGUID() bool  { return p.sameGUID() && p.lasting(ByGUID) && p.feedKeeps(ofGUIDs) }
+func (p *pair) sameLink() bool  { return p.link == same && p.own(ByLink) }
+func (p *pair) keptLink() bool  { return p.sameLink() && p.lasting(ByLink) && p.feedKeeps(ofLinks) }
+func (p *pair) ownTitle() bool  { return p.own(ByTitle) || p.date == same && p.own(ByTitleDate) }
+func (p *pair) sameText() bool  { return p.text.agrees() && p.own(ByText) && !p.otherText() }
 func (p *pair) otherText() bool { return p.text >= differs || p.renumbered(p.textNumbers) }
 func (p *pair) exactTime() bool { return p.date == same && p.now.ownTime }
-func (p *pair) withdrawn() bool { return p.known.Withdrawal != nil }
+func (p *pair) withdrawn() bool { return p.known.Latest().Withdrawn }
 
 func (p *pair) newGUID() bool {
 	return p.guid == differs && !p.feedChanges(ofGUIDs) && !p.buildTimes() && !p.moved()
 }
 
-// renumbered reports numbers that were replaced, other than a counter that moves while its item stays in place.
-func (p *pair) renumbered(n renumbering) bool {
-	successor := p.newGUID() && (p.feedKeeps(ofGUIDs) || !p.exactTime())
-	inPlace := p.sameGUID() || !p.link.changed() && !successor
-	return n != 0 && (!inPlace || n != count && (p.guid == differs || !p.feedChanges(ofNumbers)))
+// counted reports an item that stays under its link while a counter moves, whatever becomes of its guid.
+func (p *pair) counted() bool {
+	n := max(p.titleNumbers, p.textNumbers)
+	onlyNumbers := p.sameLink() && max(p.title, p.text) == same
+	return onlyNumbers && (n == figures.Tally || n == figures.Count && p.ownLink(p.date != differs))
 }
 
-func (p *pair) newVersion() bool { return p.titleNumbers == version && p.renumbered(version) }
+// renumbered reports numbers that make this another item, as in the next episode. A counter does not, provided that
+// the item has stayed in its place.
+func (p *pair) renumbered(n figures.Change) bool {
+	if n == 0 || p.counted() {
+		return false
+	}
+	counter := n <= figures.Count || p.feedChanges(ofNumbers) && p.guid != differs
+	successor := p.newGUID() && (p.feedKeeps(ofGUIDs) || !p.exactTime())
+	inPlace := p.sameGUID() || !p.link.changed() && !successor
+	return !counter || !inPlace
+}
+
+func (p *pair) newVersion() bool {
+	return p.titleNumbers == figures.Version && p.renumbered(figures.Version) && !figures.InPath(p.then.link.rest)
+}
 
 // otherIssue reports a number in the title that names the item: a version, or any that no guid or link vouches for.
 func (p *pair) otherIssue() bool {
@@ -115,7 +137,7 @@ func (p *pair) migrated() bool { return p.feedChanges(ofLinks) && p.date.agrees(
 // and either from below another or lately.
 func (p *pair) moved() bool {
 	held, was := p.poll.held, p.then.PublishedAt
-	return p.link == differs && p.lasting(byTitle) && len(held) > 1 && was.Sub(held[1]) > 0 &&
+	return p.link == differs && p.lasting(ByTitle) && len(held) > 1 && was.Sub(held[1]) > 0 &&
 		(was.Sub(held[len(held)-1]) < 0 || p.shift < 28*day)
 }
 
@@ -130,20 +152,40 @@ func (p *pair) buildTimes() bool {
 
 // repeats reports, of an item with a new date, the look of a bulletin or a notice that has come round again.
 func (p *pair) repeats() bool {
-	if p.keptGUID() || p.buildTimes() {
+	switch {
+	case p.keptGUID() || p.buildTimes() || p.counted():
+		return false
+	case p.link.changed():
+		imported := p.feedChanges(ofLinks) && p.feedChanges(ofDates) && !p.daily()
+		return !p.moved() && !imported
+	}
+	return p.guid == differs && !p.rebuilt()
+}
+
+// rebuilt reports that a new guid and date are the doing of the feed's generator, and do not mark a new issue.
+func (p *pair) rebuilt() bool {
+	if p.title.changed() || p.text.changed() || p.textNumbers != 0 && !p.feedChanges(ofNumbers) {
+		return p.poll.oneDate && p.title == same && p.feedChanges(ofGUIDs)
+	}
+	allChanged := p.feedChanges(ofGUIDs) && p.feedChanges(ofDates)
+	blurb := p.now.text != "" && (len(p.now.text) < longText || !p.now.alone[ByText])
+	if bulletin := blurb && p.own(ByContent) && p.daily(); bulletin {
+		return allChanged && p.poll.oneDate
+	}
+	return allChanged || p.poll.oneDate
+}
+
+// reissued reports the same words under a date weeks later, in a feed whose other dates hold. An article that is only
+// re-dated has a long text and a link of its own, and has not scrolled out of the feed.
+func (p *pair) reissued() bool {
+	later := p.date == differs && p.shift >= 14*day && p.now.PublishedAt.Sub(p.then.ObservedAt) > 0
+	if !p.unchanged || !later || p.most(ofDates, 1) || p.poll.oneDate || p.buildTimes() || p.withdrawn() {
 		return false
 	}
-	if p.link.changed() {
-		return !p.moved() && (!p.feedChanges(ofLinks) || !p.feedChanges(ofDates) || p.daily())
-	}
-	// A match of unchanged content leaves no record, so it must still hold when the item has sunk below newer ones.
-	held := p.poll.held
-	sunk := p.unchanged && len(held) > 0 && p.now.PublishedAt.Sub(held[len(held)-1]) < 0
-	bulletin := p.unchanged && p.own(byContent) && p.daily() &&
-		p.now.text != "" && (len(p.now.text) < longText || !p.now.alone[byText])
-	together := p.feedChanges(ofGUIDs) && p.feedChanges(ofDates)
-	restamped := together && p.poll.oneDate || (together || p.poll.oneDate) && !bulletin
-	return p.guid == differs && !sunk && !restamped
+	listed := len(p.poll.held) > 0 && p.then.PublishedAt.Sub(p.poll.held[0]) > 0
+	stamped := p.now.PublishedAt.Sub(p.now.ObservedAt) == 0
+	article := len(p.now.text) >= longText && p.ownLink(false)
+	return !listed || !stamped && !article
 }
 
 // daily reports a date at about the same time of day, on a day after the archived item was seen.

@@ -118,28 +118,33 @@ func (x *Index) Current(key identity.Key) bool {
 
 // Item returns nil if there is no such item.
 func (x *Index) Item(h identity.Handle) *identity.Known {
-	latest := x.Revision(h, 0)
-	if latest.Withdrawn {
-		return &identity.Known{Record: x.Revision(h, 1), Withdrawal: new(latest)}
-	}
-	if latest.ID == "" {
+	r := x.Revision(h, 0)
+	if r == nil {
 		return nil
 	}
-	return &identity.Known{Record: latest}
+	known := &identity.Known{Record: *r}
+	if amended := x.record(h, amendedKey(h), 0); amended != nil && amended.Rev > r.Rev {
+		known.Amended = amended
+	}
+	return known
 }
 
-// Revision returns the record of an item that has so many after it, or the zero record if it is not kept.
-func (x *Index) Revision(h identity.Handle, after int) wire.Record {
-	locations := x.find(uint64(h), after+1)
-	if len(locations) <= after {
-		return wire.Record{}
+// Revision returns one of the last revisions that an item's feed made, from 0 for the last, or nil.
+func (x *Index) Revision(h identity.Handle, back int) *wire.Record {
+	return x.record(h, uint64(h), back)
+}
+
+func (x *Index) record(h identity.Handle, key uint64, back int) *wire.Record {
+	locations := x.find(key, back+1)
+	if len(locations) <= back {
+		return nil
 	}
-	r, err := x.read(location(locations[after]))
+	r, err := x.read(location(locations[back]))
 	if err != nil || identity.HandleOf(r.ID) != h {
 		x.damaged.Store(true)
-		return wire.Record{}
+		return nil
 	}
-	return r
+	return &r
 }
 
 func (x *Index) read(at location) (wire.Record, error) {

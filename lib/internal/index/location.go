@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/rsas-feed/rsas/lib/internal/identity"
+	"github.com/rsas-feed/rsas/lib/internal/tidy"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -26,6 +27,10 @@ func (l location) size() int64   { return int64(l & (1<<sizeBits - 1)) }
 // stateKey is the key to the exact keys of an item's revisions.
 func stateKey(h identity.Handle) uint64 { return ^uint64(h) }
 
+// amendedKey is the key to the locations of an item's edits and withdrawal. They are kept apart from the revisions that
+// its feed made, so that no number of edits can hide what the feed last said.
+func amendedKey(h identity.Handle) uint64 { return uint64(h) ^ 1<<63 }
+
 // entriesOf returns what a page adds to the index.
 func entriesOf(p *site.Page) ([]entry, error) {
 	if !bytes.HasPrefix(p.Raw, p.Object.Bytes) {
@@ -33,18 +38,24 @@ func entriesOf(p *site.Page) ([]entry, error) {
 	}
 	entries := make([]entry, 0, len(p.Records)*12)
 	offset := p.Object.Get("records").Offset() + len("[")
-	for i := range p.Records {
-		r := &p.Records[i]
+	for _, r := range p.Records {
 		h := identity.HandleOf(r.ID)
 		at := (uint64(p.Number)<<offsetBits|uint64(offset))<<sizeBits | uint64(len(r.Bytes))
+		offset += len(r.Bytes) + len(",")
+		tidy.Link(&r)
+		keys := identity.Keys(&r)
+		exact := uint64(keys[identity.ByAll])
+		entries = append(entries, entry{stateKey(h), exact})
+		if r.Rev > 1 && (r.Withdrawn || r.Edited) {
+			entries = append(entries, entry{amendedKey(h), at}, entry{exact, uint64(h)})
+			continue
+		}
 		entries = append(entries, entry{uint64(h), at})
-		entries = append(entries, entry{stateKey(h), uint64(identity.ExactKey(r))})
-		for _, key := range identity.Keys(r) {
-			if key != 0 && !r.Withdrawn {
+		for _, key := range keys {
+			if key != 0 {
 				entries = append(entries, entry{uint64(key), uint64(h)})
 			}
 		}
-		offset += len(r.Bytes) + len(",")
 	}
 	return entries, nil
 }

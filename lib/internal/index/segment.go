@@ -29,8 +29,7 @@ const (
 	countAt      = blockEntries * entrySize
 	checksumAt   = blockSize - 4
 
-	segmentVersion = 3<<16 | identity.KeyVersion
-	segmentSuffix  = ".seg"
+	segmentSuffix = ".seg"
 )
 
 var (
@@ -38,6 +37,9 @@ var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 	order      = binary.LittleEndian
 	blocks     = sync.Pool{New: func() any { return new(block) }}
+
+	// segmentVersion changes with the layout of the file, and with the keys in it.
+	segmentVersion = crc32.ChecksumIEEE([]byte("4/" + identity.KeyVersion))
 )
 
 type block [blockSize]byte
