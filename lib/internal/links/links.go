@@ -49,23 +49,13 @@ func Clean(link string) string {
 	if host == "" || host[0] == ':' || strings.ContainsAny(host, "%\\") {
 		return ""
 	}
-	rest, fragment, hasFragment := strings.Cut(rest, "#")
-	if path, query, ok := strings.Cut(rest, "?"); ok && query != "" {
-		rest = path
-		if kept := untrack(query); kept != "" {
-			rest += "?" + kept
-		}
-	}
-	if kept := untrack(fragment); kept != "" || hasFragment && fragment == "" {
-		rest += "#" + kept
-	}
-	return scheme + "://" + host + rest
+	return scheme + "://" + host + withoutTracking(rest)
 }
 
 // Loose returns the host of a link, and all that follows it, without what
 // varies between spellings of one address: scheme, "www.", letter case of the
-// host, escapes, and doubled or trailing slashes. What is not an http(s) link
-// has no host.
+// host, escapes, doubled or trailing slashes, and tracking parameters, which an
+// old record may have. What is not an http(s) link has no host.
 func Loose(link string) (host, rest string) {
 	if _, after, ok := cutScheme(link); ok {
 		host, link = cutHost(after)
@@ -73,7 +63,7 @@ func Loose(link string) (host, rest string) {
 	}
 	path, tail := link, ""
 	if i := strings.IndexAny(link, "?#"); i >= 0 {
-		path, tail = link[:i], link[i:]
+		path, tail = link[:i], withoutTracking(link[i:])
 	}
 	if plain, err := url.PathUnescape(path); err == nil {
 		path = plain

@@ -48,7 +48,7 @@ func TestFeedMarkers(t *testing.T) {
 
 func TestLoose(t *testing.T) {
 	for _, link := range []string{"https://www.Example.org/caf%C3%A9/?p=1#x", "http://example.org//café?p=1#x",
-		"http://example.org/café/index.html?p=1#x"} {
+		"http://example.org/café/index.html?p=1#x", "http://example.org/café?from=rss&p=1#x"} {
 		if host, rest := links.Loose(link); host != "example.org" || rest != "café?p=1#x" {
 			t.Errorf("%q is %q %q", link, host, rest)
 		}

@@ -28,6 +28,21 @@ var (
 	fromFeed = regexp.MustCompile(`^(?:atom|feed|rss(?:feeds?)?\d*(?:[-_].*)?)$`)
 )
 
+// withoutTracking returns the end of a link without the tracking parameters in its query and its fragment.
+func withoutTracking(rest string) string {
+	rest, fragment, hasFragment := strings.Cut(rest, "#")
+	if path, query, ok := strings.Cut(rest, "?"); ok && query != "" {
+		rest = path
+		if kept := untrack(query); kept != "" {
+			rest += "?" + kept
+		}
+	}
+	if kept := untrack(fragment); kept != "" || hasFragment && fragment == "" {
+		rest += "#" + kept
+	}
+	return rest
+}
+
 // untrack removes tracking parameters from a query or a fragment.
 func untrack(query string) string {
 	if !strings.Contains(query, "=") {

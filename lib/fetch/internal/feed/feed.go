@@ -66,7 +66,6 @@ func Parse(data []byte, contentType, charset string, location *url.URL) (d Docum
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		return Document{}, errGzip
 	}
-	size := len(data)
 	text, err := decode(data, contentType, charset)
 	switch {
 	case err != nil:
@@ -76,8 +75,7 @@ func Parse(data []byte, contentType, charset string, location *url.URL) (d Docum
 	case isJSON(text):
 		return parseJSON(trimStart(text), location)
 	}
-	// Decoding makes a copy of up to three times the size, and the items' texts would be as much again.
-	return parseXML(text, location, len(text) > max(size, largeDocument))
+	return parseXML(text, location)
 }
 
 func trimStart(data []byte) []byte { return bytes.TrimLeft(data, "\ufeff \t\r\n") }

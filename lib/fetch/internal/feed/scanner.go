@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/xml"
@@ -30,8 +29,6 @@ type scanner struct {
 	reread int
 	// text is reused for each value.
 	text []byte
-	// kept is how much of the start of data has been written over, and keptLines the line breaks that were there.
-	kept, keptLines int
 }
 
 type token struct {
@@ -61,21 +58,9 @@ func newScanner(data []byte) *scanner {
 // fail records the first fault, with its line. From then on there are no tokens.
 func (s *scanner) fail(format string, args ...any) {
 	if s.err == nil {
-		line := 1 + s.keptLines + bytes.Count(s.data[s.kept:s.input.Offset()], []byte("\n"))
+		line := 1 + bytes.Count(s.data[:s.input.Offset()], []byte("\n"))
 		s.err = fmt.Errorf("malformed XML at line %d: %w", line, fmt.Errorf(format, args...))
 	}
-}
-
-// keep moves a text into the part of the document that has been read, if there is room, so that
-// it takes no memory of its own. No token from there may be used again, and no one else may hold the document.
-func (s *scanner) keep(text string) string {
-	if text == "" || s.kept+len(text) > s.input.Offset() {
-		return text
-	}
-	room := s.data[s.kept:][:len(text)]
-	s.kept, s.keptLines = s.kept+len(room), s.keptLines+bytes.Count(room, []byte("\n"))
-	copy(room, text)
-	return unsafe.String(&room[0], len(room))
 }
 
 func (s *scanner) spend(n int) { s.err = cmp.Or(s.err, s.budget.spend(n)) }

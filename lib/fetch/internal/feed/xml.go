@@ -21,9 +21,6 @@ type reader struct {
 	kinds map[kind]string
 	entry entry // of the item being read
 
-	// inPlace keeps the items' texts within the document.
-	inPlace bool
-
 	root     *element
 	isAtom   bool
 	channels int
@@ -39,8 +36,8 @@ type reader struct {
 	wordPress         bool
 }
 
-func parseXML(data []byte, location *url.URL, inPlace bool) (Document, error) {
-	r := &reader{scanner: newScanner(data), inPlace: inPlace, kinds: map[kind]string{}}
+func parseXML(data []byte, location *url.URL) (Document, error) {
+	r := &reader{scanner: newScanner(data), kinds: map[kind]string{}}
 	r.entry.fields = map[string][]value{}
 	root, err := r.findRoot(location)
 	if err != nil {
@@ -147,7 +144,6 @@ func (r *reader) isNative(e *element) bool {
 
 // container reads the root or a channel.
 func (r *reader) container(parent *element, depth int) {
-	parent.name = bytes.Clone(parent.name) // it outlives what keep writes over
 	r.children(parent, func(e *element) { r.feedChild(e, depth+1) })
 }
 
@@ -218,9 +214,6 @@ func (r *reader) item(e *element, depth int) {
 	default:
 		c := r.entry.content()
 		r.err = cmp.Or(r.err, r.budget.spendOn(&c))
-		if r.inPlace {
-			c.Title, c.SummaryHTML, c.ContentHTML = r.keep(c.Title), r.keep(c.SummaryHTML), r.keep(c.ContentHTML)
-		}
 		r.items, r.links = append(r.items, c), append(r.links, r.entry.links())
 	}
 }
