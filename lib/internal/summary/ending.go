@@ -3,7 +3,6 @@ package summary
 import (
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/rsas-feed/rsas/lib/internal/links"
@@ -180,26 +179,13 @@ func (it Item) isText(label string, alone bool) bool {
 	switch {
 	case links.IsWeb(label) && words == 1:
 		return false
-	case it.holdsTitle(label):
+	case it.Title != "" && strings.Contains(label, it.Title):
 		return size-length(it.Title) > maxWords
 	case words == 1: // perhaps many, in a script without spaces
 		return size > maxWords/3
 	}
 	last, _ := utf8.DecodeLastRuneInString(label)
 	return size > maxWords || words > 3 && (endsSentence(label) || alone && meaningful(last))
-}
-
-func (it Item) holdsTitle(label string) bool {
-	bare := func(s string) string {
-		return strings.Map(func(r rune) rune {
-			if !meaningful(r) {
-				return -1
-			}
-			return unicode.ToLower(r)
-		}, s)
-	}
-	title := bare(it.Title)
-	return title != "" && strings.Contains(bare(label), title)
 }
 
 // footer finds a last sentence or paragraph that starts with little more than a link to the item, by its title, and a
