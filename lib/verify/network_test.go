@@ -104,3 +104,19 @@ func TestSecretsInALocationGoOnlyToItsHost(t *testing.T) {
 		}
 	})
 }
+
+func TestANewLocationIsAskedAfresh(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 5)
+		w.hourly(2)
+		w.expect(0, 2, "*", "")
+		w.site.Add(1)
+		w.Location = w.host(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+			if tag := r.Header.Get("If-None-Match"); tag != "" {
+				t.Errorf("one host was sent another's tag, %s", tag)
+			}
+			http.ServeFile(rw, r, w.site.Site.Path(r.URL.Path))
+		}))
+		w.expect(0, 1, "*", "")
+	})
+}

@@ -122,3 +122,101 @@ func TestRecordsBeyondTheHeadWait(t *testing.T) {
 		}
 	})
 }
+
+func TestMirrorKeepsTheNewestSources(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 50)
+		w.Mirror = filepath.Join(t.TempDir(), "mirror")
+		w.list("k1", `{"id":"old","status":"ok"}`)
+		cached := w.intercept
+		w.hourly(1)
+		w.list("k1", `{"id":"new","status":"ok"}`)
+		w.expect(0, 1, "*", "")
+		w.hourly(1)
+		w.set(cached)
+		w.expect(0, 1, "*", "")
+		if list := sitetest.Files(t, w.Mirror)[wire.SourcesPath]; !strings.Contains(list, `"new"`) {
+			t.Errorf("the mirror's list is %s", list)
+		}
+	})
+}
+
+func TestHeadsOfARetiredKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 50)
+		fork := w.site.Clone()
+		fork.Publish(fork.Items(3, "Planted"))
+		w.hourly(3)
+		cached, longer := w.site.Clone(), w.site.Clone()
+		longer.Add(1)
+		w.rotate()
+		w.Pins, w.Force = pins("k1", "k2"), true
+		w.expect(0, 3, "*", "")
+		for other, want := range map[*sitetest.Site]diag.Status{cached: 0, longer: diag.Failed, fork: diag.Failed} {
+			w.answer(wire.HeadPath, 200, sitetest.Files(t, other.Site)[wire.HeadPath])
+			w.expect(want, 0, "feed", "")
+		}
+
+		// A thief could have made a saved head, so it cannot convict the publisher of two histories.
+		w.set(nil)
+		w.Extends = []string{fork.Site.Path(wire.HeadPath)}
+		w.Pins = pins("k2")
+		w.expect(diag.Failed, 0, "*", "a thief of the old key")
+		w.Pins = pins("k1", "k2")
+		w.expect(diag.Rewritten, 0, "*", "")
+	})
+}
+
+func TestHeldHeadIsNotGoneByOnceUnpinned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 50)
+		w.hourly(3)
+		honest := w.site.Clone()
+		w.site.Add(1) // as a thief of the key could
+		w.expect(0, 4, "*", "")
+		w.site = honest
+		w.rotate()
+		w.Pins = pins("k2")
+		w.expect(diag.Unavailable, 0, "feed", "does not extend")
+	})
+}
+
+func TestHeadsAreOrderedByDatesThatCanBeBelieved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 50)
+		w.hourly(1)
+		w.expect(0, 1, "*", "")
+		w.Force = true
+		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, "k1", dated(-9*time.Hour)))
+		w.expect(0, 0, "feed", "0s old")
+
+		// A head from the future does not become fresh when its date comes round.
+		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, "k1", dated(20*time.Minute)))
+		w.expect(diag.Stale, 0, "feed", "in the future")
+		time.Sleep(30 * time.Minute)
+		w.Force = false
+		w.expect(diag.Stale, 0, "", "when it arrived")
+	})
+}
+
+func TestAPageProvesAForkOnlyByTheCurrentKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, want := range []diag.Status{diag.Rewritten, diag.Unavailable} {
+			w := newWorld(t, 50)
+			w.hourly(110)
+			fork := w.site.Clone()
+			fork.Publish(fork.Items(40, "Other"))
+			w.hourly(20)
+			w.expect(0, 130, "*", "")
+			if want == diag.Unavailable {
+				w.rotate()
+				w.Pins = pins("k2")
+			}
+			w.hourly(200)
+			sitetest.WriteFiles(t, w.site.Site,
+				map[string]string{wire.PagePath(2): sitetest.Files(t, fork.Site)[wire.PagePath(2)]})
+			w.answer(wire.PagePath(3), 404, "")
+			w.expect(want, 0, "*", "")
+		}
+	})
+}
