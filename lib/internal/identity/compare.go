@@ -38,6 +38,9 @@ func (p *poll) compare(now *polled, known *Known) *pair {
 	c.title, c.titleNumbers = compareWords(now.title, then.title, figures.Compare(now.Title, then.Title), alikeTitles)
 	c.text, c.textNumbers = compareWords(now.text, then.text, figures.Compare(now.text, then.text), alikeTexts)
 	c.unchanged = max(c.link, c.title, c.text) == same && c.titleNumbers == 0 && c.textNumbers == 0
+	if now.link == then.link && now.title == then.title && now.text == then.text {
+		c.identical = 1
+	}
 	return c
 }
 
@@ -87,10 +90,11 @@ func compareWords(a, b string, n figures.Change, threshold float64) (grade, figu
 	if len(a) > len(b) {
 		a, b = b, a
 	}
-	// Generators cut one text at different lengths, and add footers to it. Titles are folded, so they have no spaces.
-	rest, cut := strings.CutPrefix(b, strings.TrimRight(a, "…[]. "))
+	// One text may be cut short, or come with a caption or footer. Titles are folded, so they have no spaces.
+	before, after, within := strings.Cut(b, strings.TrimRight(a, "…[]. "))
+	part := within && (before == "" || len(a) >= someText) && strings.Contains(before+after, " ")
 	share := overlap(runs(a), runs(b))
-	if share >= threshold || cut && strings.Contains(rest, " ") {
+	if share >= threshold || part {
 		return alike, n
 	}
 	if n != 0 {

@@ -18,17 +18,11 @@ const (
 	habits
 )
 
-// vote is what one item shows about a habit.
-type vote byte
-
-const (
-	kept    vote = iota + 1 // an item that is recognised by its words has it still
-	changed                 // such an item has another
-	votes
-)
+// An item that is recognised by its words votes on each habit, with the grade of that member.
+const kept, changed = same, alike
 
 // others counts the votes of the poll's other items.
-func (p *pair) others(h habit, v vote) int {
+func (p *pair) others(h habit, v grade) int {
 	if p.now.votes[h] == v {
 		return p.poll.tally[h][v] - 1
 	}
@@ -74,23 +68,26 @@ func (p *poll) learnHabits(pairs []*pair) {
 }
 
 // votesOf takes each vote from the best pair that shows it: an archived copy that lacks a guid says nothing of guids.
-func (p *poll) votesOf(it *polled, recognised []*pair) (all [habits]vote) {
+func (p *poll) votesOf(it *polled, recognised []*pair) (all [habits]grade) {
 	for _, c := range recognised {
 		if c.then.ObservedAt.Sub(it.ObservedAt) == 0 { // made from this very poll: vote as before that
-			c = p.compare(it, &Known{Record: *cmp.Or(p.history.Revision(HandleOf(c.known.ID), 1), &wire.Record{})})
+			c = p.compare(it, &Known{Record: *c.earlier(1)})
 		}
 		if !c.recognised() {
 			break
 		}
-		shown := [habits]vote{voteOf[c.guid], voteOf[c.link], voteOf[c.date], kept}
+		shown := [habits]grade{c.guid, c.link, c.date, kept}
 		if c.titleNumbers != 0 || c.textNumbers != 0 {
 			shown[ofNumbers] = changed
 		}
 		for h := range all {
-			all[h] = cmp.Or(all[h], shown[h])
+			all[h] = cmp.Or(all[h], min(shown[h], changed))
 		}
 	}
 	return all
 }
 
-var voteOf = [unrelated + 1]vote{same: kept, alike: changed, differs: changed}
+// earlier returns a revision of the archived item, or the zero record.
+func (p *pair) earlier(back int) *wire.Record {
+	return cmp.Or(p.poll.history.Revision(HandleOf(p.known.ID), back), &wire.Record{})
+}

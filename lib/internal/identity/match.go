@@ -32,7 +32,7 @@ type polled struct {
 	owners        [kinds]int
 	ownTime       bool // its date has a time of day, which no other item in the poll has
 	restamped     bool // the archive got its content three times within hours
-	votes         [habits]vote
+	votes         [habits]grade
 }
 
 type poll struct {
@@ -41,7 +41,7 @@ type poll struct {
 	claimed map[string]bool
 	holders map[Key]int // how many of the items have each key
 
-	tally   [habits][votes]int
+	tally   [habits][changed + 1]int
 	held    []wire.Time // the dates of the items that have stayed as they were, oldest first
 	oneDate bool        // there are several items, all dated within a minute
 }
@@ -56,6 +56,7 @@ type pair struct {
 	titleNumbers, textNumbers     figures.Change
 	unchanged                     bool          // link, title and text are the same, or missing
 	shift                         time.Duration // between the dates
+	identical                     int           // 1 if link, title and text are the same in full, which ranks before any score
 	score                         int
 }
 
@@ -119,12 +120,11 @@ func (p *poll) matchByScore() {
 	rank(pairs)
 	for _, c := range pairs {
 		m := c.now.match
-		accepted := c.score >= enough
 		switch {
 		case m.Known != nil:
-		case accepted && !p.claimed[c.known.ID]:
+		case c.score >= enough && !p.claimed[c.known.ID]:
 			m.Known, m.Evidence, m.Lookalike, p.claimed[c.known.ID] = c.known, c, false, true
-		case c.now.owners[ByContent] == MaxOwners && accepted:
+		case c.now.owners[ByContent] == MaxOwners && c.score >= enough:
 			m.Evidence, m.Lookalike = c, true
 		case m.Evidence == nil:
 			m.Evidence = c
@@ -143,7 +143,7 @@ func rank(pairs []*pair) {
 		}
 	}
 	slices.SortStableFunc(pairs, func(a, b *pair) int {
-		return cmp.Or(b.score-a.score, int(b.known.Latest().Rev-a.known.Latest().Rev),
+		return cmp.Or(b.identical-a.identical, b.score-a.score, int(b.known.Latest().Rev-a.known.Latest().Rev),
 			b.known.ObservedAt.Std().Compare(a.known.ObservedAt.Std()), cmp.Compare(a.known.ID, b.known.ID))
 	})
 }

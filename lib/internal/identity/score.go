@@ -53,7 +53,7 @@ var clues = []clue{
 	}},
 	{-2, "new title", func(p *pair) bool { return p.title >= differs }},
 	{-3, "another number in the title", func(p *pair) bool { return p.renumbered(p.titleNumbers) }},
-	{-9, "as another issue or version has", (*pair).otherIssue},
+	{-21, "as another issue or version has", (*pair).otherIssue},
 	{-8, "nothing left but a guid or link", func(p *pair) bool {
 		return p.title >= differs && !p.text.agrees() && !p.exactTime() &&
 			(p.link == differs || p.text == unrelated && !p.keptGUID())
@@ -93,6 +93,7 @@ func (p *pair) ownTitle() bool  { return p.own(ByTitle) || p.date == same && p.o
 func (p *pair) sameText() bool  { return p.text.agrees() && p.own(ByText) && !p.otherText() }
 func (p *pair) otherText() bool { return p.text >= differs || p.renumbered(p.textNumbers) }
 func (p *pair) exactTime() bool { return p.date == same && p.now.ownTime }
+func (p *pair) numbered() bool  { return figures.InPath(p.then.link.rest) }
 func (p *pair) withdrawn() bool { return p.known.Latest().Withdrawn }
 
 func (p *pair) newGUID() bool {
@@ -103,7 +104,8 @@ func (p *pair) newGUID() bool {
 func (p *pair) counted() bool {
 	n := max(p.titleNumbers, p.textNumbers)
 	onlyNumbers := p.sameLink() && max(p.title, p.text) == same
-	return onlyNumbers && (n == figures.Tally || n == figures.Count && p.ownLink(p.date != differs))
+	count := onlyNumbers && n == figures.Count && (p.date != differs && p.ownLink(true) || p.numbered())
+	return onlyNumbers && n == figures.Tally || count
 }
 
 // renumbered reports numbers that make this another item, as in the next episode. A counter does not, provided that
@@ -118,14 +120,10 @@ func (p *pair) renumbered(n figures.Change) bool {
 	return !counter || !inPlace
 }
 
-func (p *pair) newVersion() bool {
-	return p.titleNumbers == figures.Version && p.renumbered(figures.Version) && !figures.InPath(p.then.link.rest)
-}
-
 // otherIssue reports a number in the title that names the item: a version, or any that no guid or link vouches for.
 func (p *pair) otherIssue() bool {
 	if p.sameGUID() || p.sameLink() && p.guid != differs {
-		return p.newVersion()
+		return p.titleNumbers == figures.Version && p.renumbered(p.titleNumbers) && !p.exactTime() && !p.numbered()
 	}
 	return p.renumbered(p.titleNumbers) || p.titleNumbers != 0 && !p.sameLink() && p.text != same && !p.exactTime()
 }
@@ -198,5 +196,5 @@ func (p *pair) daily() bool {
 func (p *pair) succeeds() bool {
 	other := p.title >= differs && !p.text.agrees() || p.text == unrelated ||
 		p.renumbered(p.titleNumbers) || p.renumbered(p.textNumbers)
-	return p.newVersion() || other && !p.keptGUID() && !p.keptLink()
+	return other && !p.keptGUID() && !p.keptLink()
 }

@@ -1,7 +1,6 @@
 package identity
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
@@ -14,25 +13,27 @@ func (p *pair) nextInSlot() bool {
 	extended := strings.Contains(p.now.title, p.then.title) || strings.Contains(p.then.title, p.now.title)
 	retitled := p.title >= differs && !p.sameText() || p.title == alike && p.text >= differs
 	rewritten := retitled && !extended && (p.date == differs || p.text == unrelated && !p.exactTime())
-	nextIssue := p.date == differs && (p.renumbered(p.titleNumbers) || p.text == unrelated)
-	return p.link == same && (rewritten || nextIssue) && !p.ownLink(p.known.Rev == 1)
+	nextIssue := p.date == differs && (p.renumbered(p.titleNumbers) || p.text == unrelated && !p.feedChanges(ofDates))
+	breaking := p.known.Rev == 1 && p.now.ObservedAt.Sub(p.then.ObservedAt) < day/2
+	return p.link == same && (rewritten || nextIssue) && !p.ownLink(breaking || p.title == same)
 }
 
-// ownLink reports an archived link with an article's number, or with words from one of the item's titles: two, unless
-// one will do.
-func (p *pair) ownLink(oneWillDo bool) bool {
+// ownLink reports an archived link with an article's number, or whose words make up much of a title that the item has
+// had. A section's name is in a title now and then, so less than that counts only if any word will do.
+func (p *pair) ownLink(anyWord bool) bool {
 	words := strings.FieldsFunc(strings.ToLower(p.then.link.rest), func(r rune) bool { return !unicode.IsLetter(r) })
-	words = slices.DeleteFunc(words, func(w string) bool { return len(w) < 4 || p.label(w) })
 	for back := range MaxOwners {
-		if r := p.poll.history.Revision(HandleOf(p.known.ID), back); r != nil {
-			title := fold(r.Title)
-			shared := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return !strings.Contains(title, w) })
-			if len(shared) > 1 || len(shared) == 1 && oneWillDo {
-				return true
+		title, shared := fold(p.earlier(back).Title), 0
+		for _, word := range words {
+			if len(word) >= 4 && strings.Contains(title, word) && !p.label(word) {
+				shared += len(word)
 			}
 		}
+		if shared > 0 && (anyWord || float64(shared) >= 0.4*float64(len(title))) {
+			return true
+		}
 	}
-	return figures.InPath(p.then.link.rest)
+	return p.numbered()
 }
 
 // label reports a word that keeps its place in a title that is replaced, as in "Focus: …". It may only name the slot.
