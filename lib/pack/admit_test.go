@@ -123,6 +123,28 @@ func TestOnlyItsOwnSourceRevisesAnID(t *testing.T) {
 	}
 }
 
+func TestBadInputWritesNothing(t *testing.T) {
+	s := sitetest.New(t, 2)
+	text := func(records string) string {
+		lines, _ := io.ReadAll(signed(t, s, records))
+		return string(lines)
+	}
+	good := record("a", "s", 1, `"title":"Good"`)
+	before := sitetest.Files(t, s.Site)
+	for message, input := range map[string]string{
+		"no record and no heartbeat": "\n",
+		"not signed":                 good,
+		"signature does not match":   strings.Replace(text(good), "Good", "Edited", 1),
+		"in the future":              text(strings.Replace(good, "2026", "2999", 1)),
+		"archive is at revision 0":   text(record("unknown", "s", 1, `"withdrawn":true`)),
+	} {
+		err := s.Append(strings.NewReader(input), "")
+		if err == nil || !strings.Contains(err.Error(), message) || !maps.Equal(before, sitetest.Files(t, s.Site)) {
+			t.Errorf("want %q and no change, got %v", message, err)
+		}
+	}
+}
+
 func TestInputLargerThanMemory(t *testing.T) {
 	s := sitetest.New(t, 70)
 	var in strings.Builder

@@ -68,6 +68,15 @@ func TestChangingASettingIsNoSignOfLife(t *testing.T) {
 	if !strings.Contains(sitetest.Files(t, s.Site)[wire.LandingPath], "<title>Renamed") {
 		t.Error("the title did not change")
 	}
+
+	// But a head is never dated before records that it is the first to publish.
+	head := sitetest.Files(t, s.Site)[wire.HeadPath]
+	when(t, at(day), func() { s.Add(1) })
+	sitetest.WriteFiles(t, s.Site, map[string]string{wire.HeadPath: head})
+	when(t, at(2*day), func() { sitetest.Check(t, s.Set()) })
+	if head := readHead(t, s); head.GeneratedAt != at(2*day) || head.Count() != 1 {
+		t.Errorf("the head is dated %s, and holds %d", head.GeneratedAt, head.Count())
+	}
 }
 
 // report packs records with a report on one source, and returns what the site then says of it.
@@ -123,6 +132,16 @@ func TestForcingTheClockMendsEveryDate(t *testing.T) {
 	when(t, at(0), func() { sitetest.Check(t, s.Set()) })
 	want := &wire.Sources{GeneratedAt: at(0), Sources: []wire.Source{times(wire.Time{}, at(0), at(-day))}}
 	if got := readSources(t, s); !reflect.DeepEqual(got, want) || readHead(t, s).GeneratedAt != at(0) {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestAPartialReportRemovesNoSource(t *testing.T) {
+	s, dir := sitetest.New(t, 3), t.TempDir()
+	report(t, s, wire.Heartbeat, wire.Source{ID: "a", Status: wire.OK})
+	sitetest.WriteFiles(t, dir, map[string]string{"report": `{"id":"b","status":"ok","part_of":2}`})
+	sitetest.Check(t, s.Append(strings.NewReader(wire.Heartbeat), filepath.Join(dir, "report")))
+	if got := readSources(t, s).Sources; len(got) != 2 || got[0].Status != wire.OK {
 		t.Errorf("%+v", got)
 	}
 }

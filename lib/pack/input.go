@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/identity"
@@ -60,7 +61,7 @@ func (p *Publisher) readInput(in *input, r io.Reader, key keys.Public) error {
 	err := ndjson.Process(r, func(lines []ndjson.Line) (batch, error) {
 		b := batch{make([]offer, 0, len(lines)), len(lines)}
 		objects, faults := ring.VerifyLines(ndjson.Texts(lines))
-		now := p.now()
+		now := time.Now()
 		for i, line := range lines {
 			// Another signer, or one behind a filter that added a member, may have signed the heartbeat.
 			if wire.IsHeartbeat(objects[i]) || faults[i] == nil && objects[i].Text("type") == "heartbeat" {

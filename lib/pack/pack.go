@@ -59,16 +59,6 @@ type Publisher struct {
 	MintedAgainst string
 	// Force accepts a clock that went back and a site that was restored.
 	Force bool
-
-	// Now stands in for the clock in tests.
-	Now func() time.Time
-}
-
-func (p *Publisher) now() time.Time {
-	if p.Now != nil {
-		return p.Now()
-	}
-	return time.Now()
 }
 
 // Init makes an empty site. A pageSize of 0 means the default.
@@ -79,7 +69,7 @@ func (p *Publisher) Init(pageSize int) error {
 	empty := wire.NewSpan(0, wire.Chain{})
 	u := &update{
 		key:       p.Signer.Public(),
-		head:      &wire.Head{Span: empty, GeneratedAt: wire.Ceil(p.now()), Cadence: cmp.Or(p.Cadence, time.Hour)},
+		head:      &wire.Head{Span: empty, GeneratedAt: wire.Ceil(time.Now()), Cadence: cmp.Or(p.Cadence, time.Hour)},
 		page:      &wire.Page{Span: empty},
 		discovery: &wire.Discovery{Title: defaultTitle, PageSize: cmp.Or(pageSize, wire.DefaultPageSize)},
 	}

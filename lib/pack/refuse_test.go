@@ -2,6 +2,7 @@ package pack_test
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"strings"
@@ -96,6 +97,27 @@ func TestOnlyTheNextRevisionIsAppended(t *testing.T) {
 			!strings.Contains(warning, c.warning) || c.warning == "" && warning != "" {
 			t.Errorf("%s: %v\n%s", c.input, err, log.String())
 		}
+	}
+}
+
+func TestInitOverwritesNoRecord(t *testing.T) {
+	for _, n := range []int{1, 7} {
+		s := withRecords(t, n)
+		s.Force = true
+		sitetest.Check(t, os.Remove(s.Site.Path(wire.HeadPath)))
+		if err := s.Init(3); err == nil || !strings.Contains(err.Error(), "pages but no head") {
+			t.Errorf("over %d records: %v", n, err)
+		}
+	}
+}
+
+func TestAFileOverTheLimitIsNotWritten(t *testing.T) {
+	s, dir := sitetest.New(t, 3), t.TempDir()
+	line := `{"id":"%d","status":"ok","name":"` + strings.Repeat("n", wire.MaxPageBytes/2) + `"}` + "\n"
+	sitetest.WriteFiles(t, dir, map[string]string{"report": fmt.Sprintf(line, 1) + fmt.Sprintf(line, 2)})
+	err := s.Append(strings.NewReader(wire.Heartbeat), dir+"/report")
+	if err == nil || !strings.Contains(err.Error(), "larger than the limit") || s.Site.Has(wire.SourcesPath) {
+		t.Error(err)
 	}
 }
 

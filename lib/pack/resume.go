@@ -3,6 +3,7 @@ package pack
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/index"
@@ -16,7 +17,7 @@ import (
 func (p *Publisher) resume(head *site.Head, consult func(*index.Index) error) (*update, error) {
 	ring := head.Ring(wire.NewKeyring(head.Signer))
 	next := *head.Head
-	next.GeneratedAt, next.Cadence = wire.Ceil(p.now()), cmp.Or(p.Cadence, head.Cadence)
+	next.GeneratedAt, next.Cadence = wire.Ceil(time.Now()), cmp.Or(p.Cadence, head.Cadence)
 	u := &update{key: head.Signer, head: &next}
 	sourcesLoaded := make(chan error) // a long list takes as long as the index does
 	go func() { sourcesLoaded <- p.loadSources(u, ring) }()
@@ -52,7 +53,7 @@ func (p *Publisher) resume(head *site.Head, consult func(*index.Index) error) (*
 
 // checkClock refuses to date a head before the one that it replaces.
 func (p *Publisher) checkClock(head *site.Head) error {
-	now := p.now()
+	now := time.Now()
 	if p.Force || !head.GeneratedAt.Ahead(now) {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -39,7 +40,7 @@ func (p *Publisher) Set() error {
 	if err != nil {
 		return err
 	}
-	if u.head.Count() == head.Count() && !head.GeneratedAt.Ahead(p.now()) {
+	if u.head.Count() == head.Count() && !head.GeneratedAt.Ahead(time.Now()) {
 		u.head.GeneratedAt = head.GeneratedAt
 	}
 	return p.write(u)

@@ -80,7 +80,7 @@ func (s *Site) Clone() *Site {
 	s.t.Helper()
 	c := Unmade(s.t)
 	c.UseKey(s.Key.Public.Kid)
-	c.added, c.Now = s.added, s.Now
+	c.added = s.added
 	Check(s.t, os.CopyFS(string(c.Site), os.DirFS(string(s.Site))))
 	return c
 }
