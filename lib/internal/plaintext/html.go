@@ -111,6 +111,9 @@ func (r *reader) tag(z *html.Tokenizer, token html.TokenType) {
 	default:
 		z.NextIsNotRawText()
 	}
+	if e.atom == atom.Img {
+		r.open.startCaption()
+	}
 	separates := e.role&block != 0 && !e.hidden && (!wasHidden || !r.open.hidden())
 	r.space = r.space || separates
 	if r.layout != nil {
@@ -167,6 +170,15 @@ func (s elements) hidden() bool { return s.top().hidden }
 
 func (s elements) has(a atom.Atom) bool {
 	return slices.ContainsFunc(s, func(e element) bool { return e.atom == a })
+}
+
+// startCaption makes a caption of the rest of the figure, if any, that a picture is in.
+func (s elements) startCaption() {
+	inFigure := false
+	for i := max(len(s)-reach, 0); i < len(s); i++ {
+		inFigure = inFigure || s[i].atom == atom.Figure
+		s[i].caption = s[i].caption || inFigure
+	}
 }
 
 func (s *elements) start(e element) {

@@ -18,6 +18,8 @@ type Layout struct {
 	HasTags bool
 	// Blocks has the offset of each break between paragraphs, lines or cells.
 	Blocks []int
+	// Paragraphs has those that are more than a line break.
+	Paragraphs []int
 	// These hold some text each, and do not overlap others of their kind.
 	Links, Code, Captions []Span
 
@@ -48,8 +50,11 @@ func (l *Layout) Cut(limit int) string { return cut(normalized(l.Text, l.unusual
 // note records a tag that lies at an offset in the text.
 func (l *Layout) note(a atom.Atom, starts, separates bool, href []byte, at int) {
 	l.HasTags = true
-	if separates && (len(l.Blocks) == 0 || l.Blocks[len(l.Blocks)-1] < at) {
-		l.Blocks = append(l.Blocks, at)
+	if separates {
+		l.Blocks = appendBreak(l.Blocks, at)
+	}
+	if separates && a != atom.Br {
+		l.Paragraphs = appendBreak(l.Paragraphs, at)
 	}
 	switch a {
 	case atom.A:
@@ -83,6 +88,13 @@ func isCaptionClass(classes []byte) bool {
 		}
 	}
 	return false
+}
+
+func appendBreak(breaks []int, at int) []int {
+	if len(breaks) > 0 && breaks[len(breaks)-1] == at {
+		return breaks
+	}
+	return append(breaks, at)
 }
 
 func appendSpan(spans []Span, open *Span, end int) []Span {

@@ -33,7 +33,7 @@ func (it Item) mayEndSoon(l *plaintext.Layout) bool {
 
 // withoutEnding returns a whole text without its closing links and footers.
 func (it Item) withoutEnding(l *plaintext.Layout) string {
-	t := text{l.Text, l.Links, l.Blocks}
+	t := text{l.Text, l.Links, l.Blocks, l.Paragraphs}
 	for range maxEndings {
 		if len(t.links) == 0 {
 			break
@@ -56,8 +56,8 @@ func (it Item) withoutEnding(l *plaintext.Layout) string {
 // text has the links and block breaks that lie within it.
 type text struct {
 	string
-	links  []plaintext.Span
-	blocks []int
+	links              []plaintext.Span
+	blocks, paragraphs []int
 }
 
 // upTo cuts a text, and takes with the rest what only led up to it.
@@ -74,12 +74,14 @@ func (t text) upTo(end int) text {
 }
 
 // blockStart returns where the block starts that holds the byte at an offset.
-func (t text) blockStart(at int) int {
-	after, _ := slices.BinarySearch(t.blocks, at+1)
+func (t text) blockStart(at int) int { return lastBreak(t.blocks, at) }
+
+func lastBreak(breaks []int, at int) int {
+	after, _ := slices.BinarySearch(breaks, at+1)
 	if after == 0 {
 		return 0
 	}
-	return t.blocks[after-1]
+	return breaks[after-1]
 }
 
 // leadStart returns where the few words before an offset start their block or sentence.
@@ -111,7 +113,7 @@ func (it Item) loneLink(t text) (start int, found bool) {
 	isAll := it.Title != "" && !strings.ContainsFunc(t.string[:link.Start], meaningful)
 	isLast := !strings.ContainsFunc(t.string[link.End:], meaningful)
 	found = isLast && t.standsApart(link.Start) && (isAll || it.isAt(link.Href))
-	return link.Start, found && !it.isText(t.label(link), link.Start == 0)
+	return link.Start, found && !it.isText(t.label(link))
 }
 
 // runOfLinks finds closing links with no word between them, such as "Share | Comments". They must be a block of their
@@ -174,7 +176,7 @@ func endsSentence(label string) bool {
 }
 
 // isText reports a label that is the item's own text, made into a link.
-func (it Item) isText(label string, alone bool) bool {
+func (it Item) isText(label string) bool {
 	size, words := length(label), len(strings.Fields(label))
 	switch {
 	case links.IsWeb(label) && words == 1:
@@ -184,15 +186,14 @@ func (it Item) isText(label string, alone bool) bool {
 	case words == 1: // perhaps many, in a script without spaces
 		return size > maxWords/3
 	}
-	last, _ := utf8.DecodeLastRuneInString(label)
-	return size > maxWords || words > 3 && (endsSentence(label) || alone && meaningful(last))
+	return size > maxWords || words > 3 && endsSentence(label)
 }
 
 // footer finds a last sentence or paragraph that starts with little more than a link to the item, by its title, and a
 // link to its site.
 func (it Item) footer(t text) (start int, found bool) {
-	block := t.blockStart(len(t.string) - 1)
-	for i := len(t.links) - 1; i > 0 && t.links[i-1].Start >= block; i-- {
+	paragraph := lastBreak(t.paragraphs, len(t.string)-1)
+	for i := len(t.links) - 1; i > 0 && t.links[i-1].Start >= paragraph; i-- {
 		first, second := t.links[i-1], t.links[i]
 		page, home := first, second
 		if !it.isTitle(t.label(page)) {

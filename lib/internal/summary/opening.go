@@ -36,7 +36,8 @@ func (it Item) titleEnd(l *plaintext.Layout, at int) int {
 	end := l.Blocks[i]
 	// A sentence that starts with the title may have a line break after it.
 	next, _ := utf8.DecodeRuneInString(strings.TrimSpace(l.Text[end:]))
-	if unicode.IsLower(next) || !it.isTitle(l.Text[at:end]) {
+	goesOn := unicode.IsLower(next) && !slices.Contains(l.Paragraphs, end)
+	if goesOn || !it.isTitle(l.Text[at:end]) {
 		return at
 	}
 	return end

@@ -45,6 +45,7 @@ func TestJunkGoes(t *testing.T) {
 			"It sails. <self>More</a><p><home>Harbour</a> published <self>It's a new ferry</a></p>",
 			"<p>It sails.</p><p>The post <self>It's a new ferry</a> is from <home>Harbour</a>, and is for personal " +
 				"reading only. Please do not copy it. Follow us on <other>the radio</a>.</p>",
+			"<p>It sails.</p><p><self>It's a new ferry</a> was first posted today.<br>© <home>Harbour</a>.<br>Do not copy.</p>",
 
 			"<div><p>It sails.</p></div> submitted by <other> /u/jo </a> to <home>r/boats</a><br>" + thread,
 			"<table><tr><td><self><img></a></td><td><div>It sails.</div> von <other>/u/jo</a> " + thread + "</table>",
@@ -55,6 +56,7 @@ func TestJunkGoes(t *testing.T) {
 			"<figure><img><figcaption>Photo: <other>Jo</a></figcaption></figure><p>It sails.</p>",
 			`<div class="wp-caption left"><img><p class="wp-caption-text">The quay</p></div>It sails.`,
 			`<table class="tr-caption-container"><tr><td><img><tr><td class="tr-caption">The quay</table>It sails.`,
+			"<figure><a href=x><img></a> Photo: Jo <cite>Wire</cite></figure><p>It sails.</p>",
 			`<img><span class="photo-credit">Jo</span> It sails.`,
 			`[caption id="a"]<img> The quay[/caption] It sails.`,
 			"<figure><figcaption>" + strings.Repeat("Quay. ", 70) + "</figcaption></figure>It sails.",
@@ -72,7 +74,8 @@ func TestJunkGoes(t *testing.T) {
 			strings.Repeat(`[et_pb_row admin_label="Row" background_size="initial"]`, 50) + "It sails.",
 			"It&amp;nbsp;sails&amp;#46;", "<p>It&amp;amp;nbsp;sails.</p>",
 		},
-		"One. Two.": {"[col]One.[/col][col]Two.[/col]"},
+		"iPads too.": {"<h2>It's a new ferry</h2>iPads too."},
+		"One. Two.":  {"[col]One.[/col][col]Two.[/col]"},
 		long: {
 			"<p>" + long + "</p><p>The post <self>It's a new ferry</a> appeared first on <home>Harbour</a>.</p>",
 			"<p>" + long + "</p> submitted by <other>/u/a_rather_long_name</a> to <home>r/a_rather_long_name</a><br>" + thread,
@@ -80,6 +83,7 @@ func TestJunkGoes(t *testing.T) {
 		},
 		"": {
 			"…", "<p>[&#8230;]</p>", " - ", "&amp;nbsp;", "IT'S A NEW FERRY!", "It’s a new [...]", "<self>Read more</a>",
+			"<other>Discuss this story on the forum</a>",
 			"<other>Comments</a>", "<p><other>12 comments</a></p>", "https://example.org/a",
 			"submitted by <other>jo</a><br>" + thread,
 			"<h1>It's a new ferry</h1><self>Read more</a>", `[gallery ids="1"]`,
@@ -100,7 +104,7 @@ func TestLookAlikesStay(t *testing.T) {
 		"Members can <self>read more</a>", "The timetable is <self>here</a>.", "We call her <self>Anna</a>.",
 		"詳しくは<self>こちら</a>", "They say “<self>Never again</a>”", "We did it: <self>a boat of our own</a>",
 		"It sails. <self>More</a> is to come.",
-		"<self>The boat sails on Monday</a>", "<p>News</p><self>The boat sails on Monday.</a>",
+		"<p>News</p><self>The boat sails on Monday.</a>",
 		"<p>It sails.</p><p>We moved <self>this guide</a> from <home>the old site</a>.</p>",
 		"<p>It sails.</p><p>Read <self>It's a new ferry</a> and then <other>Timetable</a>.</p>",
 		"The post It's a new ferry appeared first on the notice board.",

@@ -50,6 +50,7 @@ func TestQuirks(t *testing.T) {
 			"||a|bc|"},
 		{"bare less-than", rss("<title>a < b <3</title><guid>g</guid>"), "g||a < b <3||"},
 		{"upper-case tags", rss("<description>One&lt;P&gt;Two &lt;P ALIGN=left&gt;Three</description>"), "|||One Two Three|"},
+		{"upper-case bold", rss("<description>&lt;B&gt;One</description>"), "|||One|"},
 		{"type parameters", rss("<description>A Pin&lt;P&gt; or a &lt;U&gt;</description>"), "|||A Pin<P> or a <U>|"},
 		{"formulas", rss(`<description>$1&lt;p \le 2$ if $q>1$</description>`), `|||$1<p \le 2$ if $q>1$|`},
 		{"zero date", rss("<title>t</title><pubDate>Mon, 01 Jan 1900 00:00:00 EST</pubDate>"), "||t||"},

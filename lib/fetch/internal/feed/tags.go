@@ -12,7 +12,8 @@ type tag struct {
 	start, end       int
 	name, attributes string
 	closing          bool
-	endsName         bool // it is joined to a word before it, and to none after it, as in "Pin<P> is"
+	// Whether it is joined to the word before it, and to the one after it.
+	endsWord, startsWord bool
 }
 
 // tags gives all that has the form <name>, <name/>, <name attributes> or </name>.
@@ -26,7 +27,7 @@ func tags(text string) iter.Seq[tag] {
 			at := strings.LastIndexByte(before, '<')
 			t := tag{start: end + at, end: end + len(before) + 1}
 			end = t.end
-			t.endsName = at > 0 && isNamePart(before[at-1]) && (end == len(text) || !isLetter(text[end]))
+			t.endsWord, t.startsWord = at > 0 && isNamePart(before[at-1]), end < len(text) && isLetter(text[end])
 			if at >= 0 && t.read(before[at+1:]) && !yield(t) {
 				return
 			}
@@ -48,11 +49,12 @@ func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
 
 func isNamePart(c byte) bool { return isLetter(c) || c >= '0' && c <= ':' || c == '-' }
 
-// isElement takes a lone capital for a type parameter, unless it has a setting, or is a <P>, which needs no end tag.
+// isElement takes a lone capital for a type parameter, as in "Pin<P>" or "any <U>", unless it has a setting, starts
+// a word, or is a <P> on its own.
 func (t tag) isElement() bool {
 	name := strings.ToLower(t.name)
 	isCapital := len(name) == 1 && name != t.name
-	isParameter := isCapital && !strings.Contains(t.attributes, "=") && (name != "p" || t.endsName)
+	isParameter := isCapital && !strings.Contains(t.attributes, "=") && !t.startsWord && (name != "p" || t.endsWord)
 	return !isParameter && atom.Lookup([]byte(name)) != 0 && !notElements[name]
 }
 
