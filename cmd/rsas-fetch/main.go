@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/rsas-feed/rsas/cmd/internal/cli"
@@ -148,6 +149,9 @@ func loadRegistry(c *cli.Command, oneFeed bool) (*registry.Registry, error) {
 func checkRegistry(c *cli.Command, reg *registry.Registry) error {
 	for _, warning := range reg.Doubts() {
 		c.Log.Warnf("%s", warning)
+	}
+	if slices.ContainsFunc(reg.Sources, func(s *registry.Source) bool { return s.Fault != nil }) {
+		return diag.Usage.Errorf("%s has a source that cannot be polled", c.Arg(0))
 	}
 	c.Log.Notef("%s is valid: %s", c.Arg(0), diag.Count(len(reg.Sources), "source"))
 	return nil

@@ -61,16 +61,12 @@ func (r *run) newPoll(s *registry.Source) *poll {
 	p.state = p.saved
 	p.state.mendTimes(time.Now())
 
-	answered := r.publication.publishes(s.FeedURL) || r.box != nil && p.asked.Request == request
-	p.refusal = s.Fault
-	if !answered {
-		p.refusal = cmp.Or(s.Fault, s.Question)
-	}
 	p.report = item.Report{Type: "source", ID: s.ID, Name: s.Name, Tags: s.Tags, Status: wire.Disabled}
-	if answered || p.refusal == nil {
-		p.report.FeedURL = s.FeedURL
+	question, polledBefore := s.Question, r.box != nil && p.asked.Request == request
+	if question == nil || polledBefore || r.publication.publishes(s.FeedURL) {
+		question, p.report.FeedURL = nil, s.FeedURL
 	}
-	p.refusal = cmp.Or(p.refusal, r.publication.checkNotRenamed(s))
+	p.refusal = cmp.Or(s.Fault, question, r.publication.checkNotRenamed(s))
 	if !p.active() {
 		return p
 	}

@@ -83,15 +83,15 @@ func TestSecretsReachNoOutput(t *testing.T) {
 		}[r.URL.Path](w, r)
 	})
 	closed := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	t.Setenv("WHOLE", s.URL+"/part?k=a1b2c3d4e5")
+	t.Setenv("QUERY", "k=a1b2c3d4e5")
 	c := newCurator(
 		t,
 		s.URL+"/echo?t=${TOKEN}",
 		s.URL+"/moved?t=${TOKEN}",
 		s.URL+"/bad?t=${TOKEN}",
-		closed.URL+"/${TOKEN}",
+		closed.URL+"/?t=${TOKEN}",
 		s.URL+"/echo?j=${TOKEN}\njq = 'error(.title + (env.TOKEN // \"\"))'",
-		"${WHOLE}",
+		s.URL+"/part?${QUERY}",
 	)
 	o := c.after(0)
 	contains(t, s.take()[0].RequestURI, "=")

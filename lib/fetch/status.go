@@ -68,7 +68,7 @@ func (p *poll) finish() {
 	r, told := &p.report, &p.state.Told
 	r.Status, r.Held = wire.Failing, p.accepted.Held
 	if p.refusal != nil {
-		r.Error = p.inert(withHint(p.refusal))
+		r.Error = p.inert(p.refusal.Error())
 		p.tellOnce(&told.Refused, r.Error)
 		return
 	}
@@ -104,13 +104,6 @@ func (p *poll) finish() {
 		moved = "moved permanently to " + a.MovedTo + "; change its url in the registry and keep its id"
 	}
 	p.track(&told.Moved, moved)
-}
-
-func withHint(err error) string {
-	if hint := diag.HintOf(err); hint != "" {
-		return err.Error() + "; " + hint
-	}
-	return err.Error()
 }
 
 func (p *poll) reportNextPoll() {
