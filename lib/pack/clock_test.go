@@ -79,13 +79,13 @@ func TestChangingASettingIsNoSignOfLife(t *testing.T) {
 	}
 }
 
-// report packs records with a report on one source, and returns what the site then says of it.
-func report(t *testing.T, s *sitetest.Site, records string, source wire.Source) wire.Source {
+// report packs a heartbeat with a report on one source, and returns what the site then says of it.
+func report(t *testing.T, s *sitetest.Site, source wire.Source) wire.Source {
 	t.Helper()
 	line, _ := json.Marshal(source)
 	dir := t.TempDir()
 	sitetest.WriteFiles(t, dir, map[string]string{"report": string(line)})
-	sitetest.Check(t, s.Append(signed(t, s, records), filepath.Join(dir, "report")))
+	sitetest.Check(t, s.Append(strings.NewReader(wire.Heartbeat), filepath.Join(dir, "report")))
 	return readSources(t, s).Sources[0]
 }
 
@@ -117,8 +117,8 @@ func TestTheTimesOfASource(t *testing.T) {
 	} {
 		s := siteAt(t, at(0))
 		s.Force = true
-		when(t, wire.Later(at(0), c.site), func() { report(t, s, wire.Heartbeat, times(c.site, c.site, c.site)) })
-		when(t, now, func() { report(t, s, wire.Heartbeat, times(c.report, c.report, c.report)) })
+		when(t, wire.Later(at(0), c.site), func() { report(t, s, times(c.site, c.site, c.site)) })
+		when(t, now, func() { report(t, s, times(c.report, c.report, c.report)) })
 		if got := readSources(t, s).Sources[0]; !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: %+v", name, got)
 		}
@@ -127,7 +127,7 @@ func TestTheTimesOfASource(t *testing.T) {
 
 func TestForcingTheClockMendsEveryDate(t *testing.T) {
 	s := siteAt(t, at(0))
-	when(t, at(year), func() { report(t, s, wire.Heartbeat, times(at(year), at(year), at(-day))) })
+	when(t, at(year), func() { report(t, s, times(at(year), at(year), at(-day))) })
 	s.Force = true
 	when(t, at(0), func() { sitetest.Check(t, s.Set()) })
 	want := &wire.Sources{GeneratedAt: at(0), Sources: []wire.Source{times(wire.Time{}, at(0), at(-day))}}
@@ -138,7 +138,7 @@ func TestForcingTheClockMendsEveryDate(t *testing.T) {
 
 func TestAPartialReportRemovesNoSource(t *testing.T) {
 	s, dir := sitetest.New(t, 3), t.TempDir()
-	report(t, s, wire.Heartbeat, wire.Source{ID: "a", Status: wire.OK})
+	report(t, s, wire.Source{ID: "a", Status: wire.OK})
 	sitetest.WriteFiles(t, dir, map[string]string{"report": `{"id":"b","status":"ok","part_of":2}`})
 	sitetest.Check(t, s.Append(strings.NewReader(wire.Heartbeat), filepath.Join(dir, "report")))
 	if got := readSources(t, s).Sources; len(got) != 2 || got[0].Status != wire.OK {
@@ -155,7 +155,7 @@ func TestHeldPollsAreCountedWhileTheyWait(t *testing.T) {
 		{held, held},
 		{wire.Source{ID: "b", Status: wire.OK}, wire.Source{ID: "a", Status: wire.Removed}},
 	} {
-		if got := report(t, s, wire.Heartbeat, c.reported); !reflect.DeepEqual(got, c.want) {
+		if got := report(t, s, c.reported); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("after %+v: %+v", c.reported, got)
 		}
 	}

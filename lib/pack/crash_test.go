@@ -123,7 +123,7 @@ func TestCrashInRotate(t *testing.T) {
 	t.Parallel()
 	// The site has pages beyond its head, from an append that died.
 	base := withRecords(t, 4)
-	report(t, base, wire.Heartbeat, wire.Source{ID: "s", Status: wire.OK})
+	report(t, base, wire.Source{ID: "s", Status: wire.OK})
 	head := sitetest.Files(t, base.Site)[wire.HeadPath]
 	base.Add(4)
 	sitetest.WriteFiles(t, base.Site, map[string]string{wire.HeadPath: head})

@@ -73,7 +73,8 @@ func (p *Publisher) Init(pageSize int) error {
 		page:      &wire.Page{Span: empty},
 		discovery: &wire.Discovery{Title: defaultTitle, PageSize: cmp.Or(pageSize, wire.DefaultPageSize)},
 	}
-	u.key.Kid, u.pageChanged = cmp.Or(u.key.Kid, keys.DefaultKid), true
+	u.key.Kid = cmp.Or(u.key.Kid, keys.DefaultKid)
+	u.pageChanged = true
 	p.describe(u.discovery)
 	if p.checkMemory(u) != nil {
 		return fmt.Errorf("%w, and anyone who followed that site would find its history rewritten", ErrPublished)

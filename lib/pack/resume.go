@@ -67,7 +67,8 @@ func (p *Publisher) findWatermarks(u *update, head *site.Head, ring *wire.Keyrin
 	if u.head.Watermark.Known() && (u.page.Frozen || u.page.Watermark.Known()) {
 		return nil
 	}
-	u.head.Span, u.pageChanged = wire.NewSpan(0, wire.Chain{}), true
+	u.head.Span = wire.NewSpan(0, wire.Chain{})
+	u.pageChanged = !u.page.Frozen
 	route := site.Route{Store: p.Site, Head: head, Last: u.head.LastPage, Ring: ring}
 	return site.Walk(route, site.NoWork, func(page *site.Page, _ struct{}) error {
 		p.Log.Progress("reading record", page.End(), head.Count())

@@ -30,7 +30,8 @@ type update struct {
 
 // turnPage starts the page that follows the head's last.
 func (u *update) turnPage() {
-	u.page, u.pageChanged = &wire.Page{Span: u.head.Next(), Number: u.head.LastPage + 1}, false
+	u.page = &wire.Page{Span: u.head.Next(), Number: u.head.LastPage + 1}
+	u.pageChanged = false
 }
 
 // write signs and stages every file that changes, and then commits them.
@@ -82,7 +83,8 @@ func (w *writer) stagePages() error {
 			return err
 		}
 		w.page.Append(record)
-		w.page.Frozen, w.pageChanged = len(w.page.Records) >= w.discovery.PageSize, true
+		w.page.Frozen = len(w.page.Records) >= w.discovery.PageSize
+		w.pageChanged = true
 		if w.page.Frozen {
 			if err := w.stagePage(); err != nil {
 				return err

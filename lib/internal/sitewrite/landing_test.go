@@ -107,7 +107,8 @@ func TestASourceShowsItsLinkTagsAndHeldPolls(t *testing.T) {
 			linked = append(linked, n.Attr[0].Val)
 		}
 	}
-	if row := texts(page, "tr")[1]; row != "a tides, ships failing 2 polls held – –" || !slices.Equal(linked, []string{odd}) {
+	row := texts(page, "tr")[1]
+	if row != "a tides, ships failing 2 polls held – –" || !slices.Equal(linked, []string{odd}) {
 		t.Errorf("%q, with links to %q", row, linked)
 	}
 }
