@@ -77,6 +77,7 @@ func (all *vectors) heads() {
 	all.bad("V17", "last-page-absurd", files{headFile: s.headWith(doc{"current_archive": "archive/99999999999.json"})})
 	all.bad("V17", "last-page-on-another-host",
 		s.withHead(doc{"current_archive": "https://example.invalid/archive/00001.json"}))
+	all.bad("V17", "last-page-outside-the-archive", s.withHead(doc{"current_archive": "00001.json"}))
 	all.bad("V17", "last-page-misspelled", s.withHead(doc{"current_archive": "archive/000001.json"}))
 
 	three := small(s.all[:3]...)

@@ -106,6 +106,7 @@ func (all *vectors) forms() {
 	all.bad("V4", "cadence-too-long", s.withHead(doc{"cadence_seconds": 31_622_401}))
 	all.bad("V4", "head-without-date", s.withHead(doc{"generated_at": nil}))
 	all.bad("V4", "page-without-frozen", long.withPage(1, doc{"frozen": nil}))
+	all.bad("V4", "former-key-without-kid", s.withHead(doc{"former_keys": []doc{{"key": k2.Public.Value()}}}))
 	misnamed := k1
 	misnamed.Public.Kid = "k 1"
 	all.bad("V4", "kid-with-a-space", small(record(misnamed, 0, nil)).files()).pin(k1.Public.Value())

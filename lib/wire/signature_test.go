@@ -229,3 +229,16 @@ func TestBatchNamesEachBadObject(t *testing.T) {
 		}
 	}
 }
+
+func TestEachLineHasItsOwnVerdict(t *testing.T) {
+	renamed := key
+	renamed.Public.Kid = "k9"
+	good, _ := wire.Sign(key, []byte(`{"n":1}`))
+	misnamed, _ := wire.Sign(renamed, []byte(`{"n":1}`))
+	lines := [][]byte{[]byte(`{"n":1}`), good, misnamed, bytes.Replace(good, []byte(`"n"`), []byte(`"m"`), 1), good[:9]}
+	want := []error{wire.ErrUnsigned, nil, wire.UnknownKidError{Kid: "k9"}, wire.ErrBadSignature, wire.ErrTruncated}
+	_, faults := wire.NewKeyring(key.Public).VerifyLines(lines)
+	if !slices.EqualFunc(faults, want, errors.Is) {
+		t.Errorf("got %q", faults)
+	}
+}

@@ -77,3 +77,21 @@ func TestBeforeExcludesTheInstantItself(t *testing.T) {
 		t.Errorf("Before is %v at the record's time, and %v just after", w.Before(at), w.Before(at.Add(1)))
 	}
 }
+
+// Records whose own watermark is not known still bound the next from below.
+func TestFollowAfterAnOldPage(t *testing.T) {
+	const seen = "2026-01-02T03:04:05Z"
+	old := wire.NewSpan(1, wire.Chain{})
+	old.Append(observedAt(seen))
+	between := wire.NewSpan(2, wire.Chain{})
+	between.Append(observedAt("2020-01-01T00:00:00Z"))
+	sitetest.Check(t, between.Follow(old))
+	for stated, valid := range map[string]bool{"2026-01-02T03:04:04Z": false, seen: true, "2026-01-02T03:04:06Z": true} {
+		claimed := wire.NewSpan(0, wire.Chain{})
+		claimed.Append(slices.Repeat([]wire.Record{observedAt(stated)}, 3)...)
+		next := claimed.Next()
+		if err := next.Follow(between); (err == nil) != valid {
+			t.Errorf("%s: %v", stated, err)
+		}
+	}
+}

@@ -45,7 +45,7 @@ func (t Time) MarshalText() ([]byte, error) { return t.at.MarshalText() }
 // UnmarshalText accepts only the form 2026-01-02T03:04:05Z.
 func (t *Time) UnmarshalText(text []byte) error {
 	err := t.at.UnmarshalText(text)
-	if err != nil || len(text) != len("2026-01-02T03:04:05Z") || text[len(text)-1] != 'Z' {
+	if err != nil || len(text) != len("2026-01-02T03:04:05Z") { // a fraction or an offset is longer
 		return errors.New("not a time of the form 2026-01-02T03:04:05Z")
 	}
 	return nil
