@@ -234,6 +234,10 @@ func (all *vectors) observed() {
 	all.bad("V26", "observed-hidden-two-pages-back",
 		s.files(pageFile(1), s.pageWith(1, absent), headFile, s.headWith(hour(64))))
 	all.bad("V26", "observed-hidden-from-a-follower", s.withHead(hour(64))).after(earlier)
+	all.bad("V26", "observed-hidden-from-the-held-head", files{headFile: s.headWith(hour(64))}).
+		after(large(s.all[:70]).files())
+	all.add("V24", "rewritten-with-other-times", "rewritten", nil, files{headFile: s.headWith(nil)}).
+		after(large(long.all[:70]).files())
 	all.bad("V26", "observed-too-late-in-a-page", s.withPage(2, hour(120)))
 	all.bad("V26", "observed-too-late-in-the-head", s.withHead(hour(101)))
 	all.bad("V26", "observed-before-page-zero", short.withPage(0, hour(0)))

@@ -195,6 +195,8 @@ func (all *vectors) documents() {
 	all.bad("V6", "document-sources-edited", nil).document = strings.Replace(text(k1, sources), "failing", "ok", 1)
 	all.bad("V6", "document-by-stranger", nil).document = text(stranger, discovery)
 
+	all.bad("V10", "document-record-with-bad-link", nil).document = text(k1, with(s.all[0], doc{"link": "file:///a"}))
+
 	described := with(discovery,
 		doc{"url": "https://example.org/news/", "description": "Harbour news", "contact": "mailto:desk@example.org"})
 	listed := with(sources, doc{"sources": []doc{

@@ -177,7 +177,7 @@ func TestVerifyAtEachVectorsTime(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				time.Sleep(time.Until(now))
 				if v.earlier != nil {
-					follow(dir, "earlier", v.Pins)
+					_, _ = follow(dir, "earlier", v.Pins) // which may be stale
 				}
 				if output, err := follow(dir, "site", v.Pins); resultOf(err) != v.Result || output != v.output {
 					t.Errorf("want %s with %d records, got %v with:\n%.1000s", v.Result, v.Records, err, output)

@@ -92,7 +92,8 @@ type step[T any] struct {
 }
 
 // walkAhead opens up to ahead pages at once, and moves r.From past each that it has visited.
-func walkAhead[T any](r *Route, ahead int, signer vouch, work func(*Page) (T, error), visit func(*Page, T) error) error {
+func walkAhead[T any](r *Route, ahead int, signer vouch, work func(*Page) (T, error),
+	visit func(*Page, T) error) error {
 	var unread sync.Map // the open files, by page number
 	open := func(n int64) step[T] {
 		f, err := r.Store.Open(wire.PagePath(n), wire.MaxPageBytes)

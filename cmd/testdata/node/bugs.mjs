@@ -95,6 +95,7 @@ const BUGS = [
   ['V26', 'checks prev_observed_at only in the head', 'run => run.doc.prev_observed_at)',
     "run => run.doc.type === 'head' && run.doc.prev_observed_at)"],
   ['V26', 'takes prev_observed_at at position 0', 'positions[0] === 0', 'false'],
+  ['V26', 'forgets what the held head showed', 'checkObserved([held, ...pages, head]);', ''],
   ['V26', 'requires prev_observed_at', 'run => run.doc.prev_observed_at)', 'run => run.first > 0)'],
 ];
 
