@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
@@ -111,10 +112,16 @@ var refuseNull = json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.D
 }))
 
 func (f *fields) list(name string, must bool, into any) {
-	if m := f.array(name, must); m != nil {
-		if err := json.Unmarshal(m.Value, into, refuseNull); err != nil {
-			f.fail(name, fmt.Errorf("malformed: %w", err))
-		}
+	m := f.array(name, must)
+	if m == nil {
+		return
+	}
+	var options []json.Options
+	if bytes.Contains(m.Value, []byte("null")) { // since looking at every value is slow
+		options = append(options, refuseNull)
+	}
+	if err := json.Unmarshal(m.Value, into, options...); err != nil {
+		f.fail(name, fmt.Errorf("malformed: %w", err))
 	}
 }
 
