@@ -144,7 +144,7 @@ func replay(t *testing.T, h history) (ours, plain score, revisions int) {
 }
 
 // checkReplays holds an archive that was published poll by poll against the same polls in one input, and then gives
-// them to it again, together and singly.
+// each to it again.
 func checkReplays(t testing.TB, name string, archive *mint.Archive, polls []string) {
 	t.Helper()
 	var atOnce mint.Archive
@@ -158,6 +158,18 @@ func checkReplays(t testing.TB, name string, archive *mint.Archive, polls []stri
 		if again := archive.Mint(t, items); len(again) > 0 {
 			t.Errorf("%s: replaying poll %d made %+v", name, i, again[0])
 		}
+	}
+}
+
+// TestPollsInOneInputAgain gives states that the first run passed over, since it kept only each item's latest.
+func TestPollsInOneInputAgain(t *testing.T) {
+	cases, _ := filepath.Glob("testdata/*/*/case.json")
+	for _, c := range cases {
+		var all strings.Builder
+		for _, poll := range loadHistory(t, filepath.Dir(c)).polls {
+			all.WriteString(lines(t, poll))
+		}
+		new(mint.Archive).Publish(t, all.String()) // which checks it
 	}
 }
 

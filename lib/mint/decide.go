@@ -1,6 +1,7 @@
 package mint
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -11,24 +12,19 @@ import (
 // decide gives each of one source's items its verdict, and returns the records that they make. Items with one
 // observed_at are one poll. Polls are taken oldest first, each as if those before it had been published.
 func decide(archive identity.History, clock time.Time, all []*arrival) []*wire.Record {
-	items := make([]*arrival, 0, len(all))
+	polls := map[int64][]*arrival{}
+	l := newLedger(archive, clock)
 	for _, a := range all {
 		if blank(&a.Record) {
 			a.verdict = verdict{decision: Skipped, note: "no guid, link or visible text"}
-		} else {
-			items = append(items, a)
+			continue
 		}
+		observed := a.ObservedAt.Std().Unix()
+		polls[observed], l.later[observed] = append(polls[observed], a), true
 	}
-	slices.SortStableFunc(items, func(a, b *arrival) int { return a.ObservedAt.Std().Compare(b.ObservedAt.Std()) })
-
-	l := newLedger(archive, clock)
-	for len(items) > 0 {
-		n := 1
-		for n < len(items) && items[n].ObservedAt.Sub(items[0].ObservedAt) == 0 {
-			n++
-		}
-		l.poll(items[:n])
-		items = items[n:]
+	for _, observed := range slices.Sorted(maps.Keys(polls)) {
+		delete(l.later, observed)
+		l.poll(polls[observed])
 	}
 	return l.records()
 }
@@ -66,7 +62,7 @@ func (l *ledger) match(items []*arrival) {
 			switch a := items[i]; {
 			case a.decision == New, a.decision == Revised && m.Known != nil && m.Known.ID == a.as.ID:
 				// It has its record from an earlier pass.
-			case replay && l.makesRecord(m, drafts[i]):
+			case (replay || l.superseded(drafts[i])) && l.makesRecord(m, drafts[i]):
 				a.verdict = verdict{Seen, nil, m, "the poll is older than the archive, and adds nothing to it"}
 			default:
 				a.verdict = l.settle(a, m)

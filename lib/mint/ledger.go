@@ -13,6 +13,7 @@ import (
 type ledger struct {
 	archive identity.History
 	clock   time.Time
+	later   map[int64]bool // the Unix times of the polls that come after the one in hand
 
 	items   map[identity.Handle]*identity.Known // those that have been read or given a record
 	added   map[identity.Handle][]*wire.Record  // this run's records, oldest first
@@ -24,6 +25,7 @@ func newLedger(archive identity.History, clock time.Time) *ledger {
 	return &ledger{
 		archive: archive,
 		clock:   clock,
+		later:   map[int64]bool{},
 		items:   map[identity.Handle]*identity.Known{},
 		added:   map[identity.Handle][]*wire.Record{},
 		owners:  map[identity.Key][]identity.Handle{},

@@ -1,7 +1,7 @@
 // Package mint turns items into unsigned records: it cleans them, asks package
 // identity which are known, and gives ids and revision numbers.
 //
-// Its output depends only on the archive and the input, unless the archive has times that are still in the future.
+// Its output depends only on the archive and the input, and on the clock where a time is missing or in the future.
 // It never writes to the site.
 package mint
 

@@ -123,7 +123,8 @@ func (p *pair) renumbered(n figures.Change) bool {
 // otherIssue reports a number in the title that names the item: a version, or any that no guid or link vouches for.
 func (p *pair) otherIssue() bool {
 	if p.sameGUID() || p.sameLink() && p.guid != differs {
-		return p.titleNumbers == figures.Version && p.renumbered(p.titleNumbers) && !p.exactTime() && !p.numbered()
+		corrected := p.exactTime() && p.text <= alike || p.numbered()
+		return p.titleNumbers == figures.Version && p.renumbered(p.titleNumbers) && !corrected
 	}
 	return p.renumbered(p.titleNumbers) || p.titleNumbers != 0 && !p.sameLink() && p.text != same && !p.exactTime()
 }
