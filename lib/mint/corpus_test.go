@@ -248,9 +248,9 @@ func TestIdentityCorpus(t *testing.T) {
 		{"testdata", "made", [6]score{{}, {merges: 1}, {duplicates: 2}, {duplicates: 4}, {}, {}}},
 		{"testdata", "edits", [6]score{{}, {1, 8, 0}, {duplicates: 1}, {duplicates: 8}, {}, {duplicates: 4}}},
 		{"testdata", "open", [6]score{{1, 0, 0}, {}, {1, 0, 0}, {merges: 1}, {1, 0, 0}, {1, 0, 0}}},
-		{"testdata", "slots", [6]score{{6, 0, 0}, {6, 0, 0}, {7, 0, 0}, {7, 1, 0}, {}, {5, 0, 0}}},
+		{"testdata", "slots", [6]score{{6, 0, 0}, {6, 1, 0}, {7, 0, 0}, {7, 1, 0}, {}, {5, 0, 0}}},
 		{outside, "real", [6]score{{3, 0, 0}, {3, 0, 0}, {4, 0, 0}, {3, 0, 0}, {2, 0, 0}, {5, 0, 0}}},
-		{outside, "long", [6]score{{1, 0, 0}, {2, 0, 0}, {26, 0, 0}, {63, 0, 0}, {1, 0, 0}, {2, 0, 0}}},
+		{outside, "long", [6]score{{1, 0, 0}, {2, 0, 0}, {26, 0, 0}, {63, 0, 0}, {1, 0, 0}, {1, 0, 0}}},
 	} {
 		if set.dir == outside && os.Getenv("CORPUS") == "" {
 			continue

@@ -80,39 +80,30 @@ func useIndex[T any](m *Minter, f func(*index.Index) (T, error)) (T, error) {
 
 // Run reads items to their end, and then writes the new records, or the heartbeat.
 func (m *Minter) Run(in io.Reader, out io.Writer) error {
-	if err := m.check(); err != nil {
-		return err
-	}
-	given := newInput(m.Log)
-	defer given.spool.Close()
-	if err := given.read(in); err != nil {
-		return err
-	}
-	if given.items == 0 {
-		m.Log.Warnf("no items on standard input, so there is not even a heartbeat to print")
-		return nil
-	}
-	return m.mint(given, out, false)
+	return m.mint(func(given *input) error { return given.read(in) }, false, out)
 }
 
 // RunDir is [Minter.Run] for the *.ndjson files in a run of the outbox. The directory itself says that a fetch
 // succeeded, so the heartbeat is written even if it has no item.
 func (m *Minter) RunDir(dir string, out io.Writer) error {
+	return m.mint(func(given *input) error { return given.readDir(dir) }, true, out)
+}
+
+func (m *Minter) mint(read func(*input) error, fetched bool, out io.Writer) error {
 	if err := m.check(); err != nil {
 		return err
 	}
 	given := newInput(m.Log)
 	defer given.spool.Close()
-	if err := given.readDir(dir); err != nil {
+	if err := read(given); err != nil {
 		return err
 	}
 	if given.items == 0 {
-		return write(out, nil, nil, !m.Explain)
+		if !fetched {
+			m.Log.Warnf("no items on standard input, so there is not even a heartbeat to print")
+		}
+		return write(out, nil, nil, fetched && !m.Explain)
 	}
-	return m.mint(given, out, true)
-}
-
-func (m *Minter) mint(given *input, out io.Writer, fetched bool) error {
 	now := wire.Ceil(time.Now())
 	text := newSpool()
 	defer text.Close()

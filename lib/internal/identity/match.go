@@ -56,7 +56,7 @@ type pair struct {
 	titleNumbers, textNumbers     figures.Change
 	unchanged                     bool          // link, title and text are the same, or missing
 	shift                         time.Duration // between the dates
-	identical                     int           // 1 if link, title and text are the same in full, which ranks before any score
+	identical                     int           // 1 if they are the same in full, which ranks before any score
 	score                         int
 }
 

@@ -11,15 +11,12 @@ import (
 // enough is the score at which a polled item is taken for an archived one.
 const enough = 4
 
-// clue is something that speaks for or against a match.
-type clue struct {
+// clues speak for or against a match, and are the whole rule. lib/mint/testdata/stories.txt has cases for each.
+var clues = []struct {
 	points int
 	name   string
 	found  func(*pair) bool
-}
-
-// clues is the whole rule. lib/mint/testdata/stories.txt has cases on both sides of each clue.
-var clues = []clue{
+}{
 	{+4, "same content", func(p *pair) bool { return p.unchanged }},
 	{+8, "which no other item has", func(p *pair) bool {
 		return p.unchanged && (p.lasting(ByContent) || p.date == same && p.own(ByContentDate))

@@ -11,11 +11,12 @@ import (
 // rewritten has a link of its own.
 func (p *pair) nextInSlot() bool {
 	extended := strings.Contains(p.now.title, p.then.title) || strings.Contains(p.then.title, p.now.title)
-	retitled := p.title >= differs && !p.sameText() || p.title == alike && p.text >= differs
-	rewritten := retitled && !extended && (p.date == differs || p.text == unrelated && !p.exactTime())
-	nextIssue := p.date == differs && (p.renumbered(p.titleNumbers) || p.text == unrelated && !p.feedChanges(ofDates))
+	retitled := p.title >= differs && !extended && !p.sameText()
+	otherWords := retitled || p.text == unrelated || p.title == alike && p.text == differs || p.renumbered(p.titleNumbers)
+	otherText := p.text == unrelated || p.text == differs && p.date != same
+	replaced := otherWords && p.date == differs && !p.most(ofDates, 2) || retitled && otherText && !p.exactTime()
 	breaking := p.known.Rev == 1 && p.now.ObservedAt.Sub(p.then.ObservedAt) < day/2
-	return p.link == same && (rewritten || nextIssue) && !p.ownLink(breaking || p.title == same)
+	return p.link == same && replaced && !p.ownLink(breaking || p.title == same)
 }
 
 // ownLink reports an archived link with an article's number, or whose words make up much of a title that the item has
@@ -26,7 +27,7 @@ func (p *pair) ownLink(anyWord bool) bool {
 		title, shared := fold(p.earlier(back).Title), 0
 		for _, word := range words {
 			if len(word) >= 4 && strings.Contains(title, word) && !p.label(word) {
-				shared += len(word)
+				shared += len(word) * min(2, 1+strings.Count(p.now.title, word)) // twice if the new title has it too
 			}
 		}
 		if shared > 0 && (anyWord || float64(shared) >= 0.4*float64(len(title))) {
