@@ -3,7 +3,7 @@ package feed
 import (
 	"bytes"
 	"fmt"
-	"regexp"
+	"strings"
 
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 )
@@ -11,26 +11,32 @@ import (
 // maxEntities is more than all the entities of XHTML and MathML.
 const maxEntities = 5000
 
-var entityDeclaration = regexp.MustCompile(`<!ENTITY\s+(\S+)`)
+// entities are those that a document declares for itself, and HTML does not have.
+type entities map[string]bool
 
-// refuseEntities fails if the body of a document uses an entity that its prolog declares, and HTML does not have.
-// Expanding them would let it grow without bound.
-func refuseEntities(prolog, body []byte) error {
-	declarations := entityDeclaration.FindAllSubmatch(prolog, maxEntities+1)
-	if len(declarations) > maxEntities {
-		return fmt.Errorf("the document declares more entities than the limit of %d", maxEntities)
-	}
-	own := map[string]bool{}
-	for _, m := range declarations {
-		if ref := "&" + string(m[1]) + ";"; plaintext.Unescape(ref) == ref {
-			own[string(m[1])] = true
+func (e entities) add(doctype []byte) {
+	_, declarations, _ := bytes.Cut(doctype, []byte("<!ENTITY"))
+	for declaration := range bytes.SplitSeq(declarations, []byte("<!ENTITY")) {
+		words := strings.Fields(string(declaration[:min(len(declaration), maxName)]))
+		if len(words) < 2 || len(e) > maxEntities {
+			continue
+		}
+		if ref := "&" + words[0] + ";"; plaintext.Unescape(ref) == ref {
+			e[words[0]] = true
 		}
 	}
-	if len(own) == 0 {
+}
+
+// refuse fails if the document uses one. Expanding them would let it grow without bound.
+func (e entities) refuse(document []byte) error {
+	if len(e) > maxEntities {
+		return fmt.Errorf("the document declares more entities than the limit of %d", maxEntities)
+	}
+	if len(e) == 0 {
 		return nil
 	}
-	for rest := range bytes.SplitSeq(body, []byte("&")) {
-		if name, _, found := bytes.Cut(rest, []byte(";")); found && own[string(name)] {
+	for rest := range bytes.SplitSeq(document, []byte("&")) {
+		if name, _, found := bytes.Cut(rest, []byte(";")); found && e[string(name)] {
 			return fmt.Errorf("the document uses its own entity &%.40s;, which is not expanded", name)
 		}
 	}

@@ -43,7 +43,8 @@ func describe(c item.Content) string {
 func TestQuirks(t *testing.T) {
 	for _, c := range [][3]string{
 		{"title about markup", rss("<title>The &lt;div&gt; and &lt;br&gt; tags</title>"), "||The <div> and <br> tags||"},
-		{"title with markup", rss("<title><![CDATA[<em>Box</em> it]]></title>"), "||Box it||"},
+		{"title with markup and generics", rss("<title><![CDATA[<em>Box</em> a Vec<T> or Option<String>]]></title>"),
+			"||Box a Vec<T> or Option<String>||"},
 		{"title with a script", rss("<title>a&lt;script&gt;x&lt;/script&gt;</title>"), "||a||"},
 		{"log line first, and a NUL", "[notice] slow query\n" + rss("<title>a&#0;b</title>"), "||ab||"},
 		{"instructions", rss(`<title>a<?php $a->b ?></title><description>b<?xml:namespace prefix = o />c</description>`),

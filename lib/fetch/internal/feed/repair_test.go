@@ -18,6 +18,7 @@ func TestLinks(t *testing.T) {
 		{channel(item("site.example/a") + site), "http://site.example/a"},
 		{channel(site + item("news.site.example/a")), "http://news.site.example/a"},
 		{channel(item("Feeds.example/a")), "https://Feeds.example/a"},
+		{channel("<link>example.org</link>" + item("www.example.org/a")), "https://www.example.org/a"},
 		{channel("<link>index.html</link>" + item("index.html/a")), "https://feeds.example/dir/index.html/a"},
 		{channel(site + item("other.example/a")), "http://www.site.example/blog/other.example/a"},
 		{channel(site + item("site.example.html")), "http://www.site.example/blog/site.example.html"},

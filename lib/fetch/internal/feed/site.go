@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/publicsuffix"
+
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/links"
 )
@@ -33,6 +35,10 @@ func newSite(location *url.URL, b *budget, home, self value) *site {
 		s.addHost(location.Scheme + "://" + location.Host)
 	}
 	s.addHost(address(self))
+	// A feed that leaves the scheme off its items' links leaves it off its own too.
+	if name, _, _ := strings.Cut(home.text, "/"); isDomain(name) {
+		s.addHost("https://" + name)
+	}
 	if link := s.resolve(home); link != "" {
 		s.home, _ = url.Parse(link)
 		s.addHost(link)
@@ -42,6 +48,15 @@ func newSite(location *url.URL, b *budget, home, self value) *site {
 		s.base = cmp.Or(s.home, own)
 	}
 	return s
+}
+
+func isDomain(name string) bool {
+	const longest = 253
+	if len(name) > longest || strings.ContainsAny(name, ":?#") {
+		return false
+	}
+	suffix, listed := publicsuffix.PublicSuffix(strings.ToLower(name))
+	return listed && len(name) > len(suffix)+1
 }
 
 func (s *site) addHost(link string) {

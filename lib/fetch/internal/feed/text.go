@@ -30,12 +30,26 @@ func (v value) title() string {
 	}
 	switch {
 	case v.format == markup:
+		return plaintext.FromHTML(text, plaintext.Whole)
 	case v.format != unstated && !v.nested:
 		return plaintext.Clean(text, plaintext.Whole)
 	case !strings.Contains(text, "<") || !titleMarkup.MatchString(text):
 		return plaintext.Clean(plaintext.Unescape(text), plaintext.Whole)
 	}
-	return plaintext.FromHTML(text, plaintext.Whole)
+	// Beside real markup, "Vec<T>" is still text.
+	closed := map[string]bool{}
+	for t := range tags(text) {
+		closed[t.name] = closed[t.name] || t.closing
+	}
+	var b strings.Builder
+	done := 0
+	for t := range tags(text) {
+		if !closed[t.name] && !t.isElement() {
+			b.WriteString(text[done:t.start] + "&lt;")
+			done = t.start + 1
+		}
+	}
+	return plaintext.FromHTML(b.String()+text[done:], plaintext.Whole)
 }
 
 // setTexts gives an item its summary and content as HTML.

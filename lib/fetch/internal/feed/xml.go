@@ -92,6 +92,7 @@ func (r *reader) finish(location *url.URL) (Document, error) {
 // findRoot skips what comes before the feed, such as a PHP warning.
 func (r *reader) findRoot(location *url.URL) (element, error) {
 	sawHTML := false
+	declared := entities{}
 	for {
 		e := r.nextElement(nil, location)
 		switch {
@@ -99,11 +100,13 @@ func (r *reader) findRoot(location *url.URL) (element, error) {
 			return e, ErrHTML
 		case e.kind == xml.ErrorToken:
 			return e, cmp.Or(r.err, errors.New("not a feed: the document is neither RSS, Atom nor JSON Feed"))
+		case e.kind == xml.DOCTYPEToken:
+			declared.add(e.name)
 		case e.kind != xml.StartTagToken:
 		case e.is("html") || e.is("head") || e.is("body"):
 			return e, ErrHTML
 		case e.local == "rss" || e.local == "rdf" || e.local == "feed":
-			return e, refuseEntities(r.data[:r.input.Offset()], r.data[r.input.Offset():])
+			return e, declared.refuse(r.data[r.input.Offset():])
 		case atom.Lookup([]byte(e.local)) != 0:
 			sawHTML = true
 		default:
