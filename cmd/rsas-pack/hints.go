@@ -16,8 +16,6 @@ const orSet = "to change only a setting, add --set"
 func addHints(c *cli.Command, dir site.Dir) {
 	const untouched = "; nothing was written"
 	c.Hint(pack.ErrExists, "leave out --init to append to it; a new publication needs a new directory and a new key")
-	c.Hint(pack.ErrPublished, "a new publication needs a new key; to get the old site back, use rsas-verify --mirror; "+
-		"use --force only if it was never served")
 	c.Hint(pack.ErrNoInput, "an earlier stage failed, or a filter dropped every line; "+
 		"a filter must let the heartbeat through; "+orSet)
 	c.Hint(pack.ErrWrongKey, "use the key that the site was made with; to change keys, run rsas-pack --rotate OLD_PIN")

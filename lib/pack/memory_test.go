@@ -77,14 +77,16 @@ func TestTheMemoryFollowsTheCopyThatIsExtended(t *testing.T) {
 	}
 }
 
-func TestAKeyStartsOnePublication(t *testing.T) {
+func TestANewSiteUnderAKeyTakesTheOldOnesPlace(t *testing.T) {
 	live, second := withRecords(t, 1), sitetest.Unmade(t)
 	second.State = live.State
-	if err := second.Init(3); !errors.Is(err, pack.ErrPublished) || second.Site.Has(".") {
-		t.Errorf("starting again: %v", err)
-	}
-	second.Force = true
+	var said strings.Builder
+	second.Log = sitetest.Log(&said)
 	sitetest.Check(t, second.Init(3))
+	second.Add(2)
+	if !strings.Contains(said.String(), "has published before") || !refused(t, live, second) {
+		t.Errorf("the old site can be extended, or there was no warning: %s", &said)
+	}
 }
 
 func TestAnotherPublicationInTheDirectoryErasesNoMemory(t *testing.T) {

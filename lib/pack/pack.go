@@ -26,7 +26,6 @@ const defaultTitle = "RSAS publication"
 var (
 	ErrExists         = errors.New("already a site")
 	ErrWrongKey       = errors.New("wrong key")
-	ErrPublished      = errors.New("this key has published before")
 	ErrNoInput        = errors.New("no record and no heartbeat on standard input, so nothing was written")
 	ErrKeyUsed        = errors.New("the new key or its kid is not new")
 	ErrSignCommand    = errors.New("the signing command")
@@ -76,9 +75,7 @@ func (p *Publisher) Init(pageSize int) error {
 	u.key.Kid = cmp.Or(u.key.Kid, keys.DefaultKid)
 	u.pageChanged = true
 	p.describe(u.discovery)
-	if p.checkMemory(u) != nil {
-		return fmt.Errorf("%w, and anyone who followed that site would find its history rewritten", ErrPublished)
-	}
+	startsOver := p.checkMemory(u) != nil
 	unlock, err := sitewrite.Lock(p.Site, p.Log)
 	if err != nil {
 		return err
@@ -89,6 +86,10 @@ func (p *Publisher) Init(pageSize int) error {
 	}
 	if err := p.write(u); err != nil {
 		return err
+	}
+	if startsOver {
+		p.Log.Warnf("this key has published before, and the new site takes that one's place, outbox and all; " +
+			"anyone who followed it will find its history rewritten, so give a new publication a new key")
 	}
 	p.Log.Notef("made an empty site in %s; consumers pin: %s", p.Site, u.key)
 	return nil

@@ -37,9 +37,6 @@ func (c *console) log() *diag.Log {
 	return log
 }
 
-// SpeakAs puts another name before messages, for a tool that does the work of a script.
-func (c *console) SpeakAs(name string) { c.name = name }
-
 func (c *console) print(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -6,6 +6,7 @@
 package outbox
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"fmt"
@@ -105,39 +106,36 @@ func (r Run) PutReport(lines []byte) error {
 	return durable.WriteFile(filepath.Join(string(r), reportName), lines)
 }
 
-// Redate gives the present time to each run that a wrong clock put in the
-// future. Its revisions would otherwise hold back every later one.
-func (b *Box) Redate(now time.Time) error {
-	for i, run := range b.Runs {
-		if !run.Time.Ahead(now) {
-			continue
-		}
-		redated := newEntry(b.dir, run.number, wire.Ceil(now))
-		files, err := os.ReadDir(run.Path)
+// Redate gives the present time to each poll that a wrong clock put in the future, which could not be published.
+func (b *Box) Redate(now time.Time) (err error) {
+	for _, run := range b.Runs {
+		files, _ := os.ReadDir(run.Path)
 		for _, file := range files {
 			if filepath.Ext(file.Name()) == pollSuffix {
-				err = cmp.Or(err, redate(filepath.Join(run.Path, file.Name()), redated.Time))
+				err = cmp.Or(err, redate(filepath.Join(run.Path, file.Name()), now))
 			}
 		}
-		if err == nil {
-			err = os.Rename(run.Path, redated.Path)
-		}
-		if err != nil {
-			return err
-		}
-		b.Runs[i] = redated
 	}
-	return nil
+	return err
 }
 
 // redate relies on a poll's lines having one time, and on a quotation mark being escaped within any text.
-func redate(path string, at wire.Time) error {
+func redate(path string, now time.Time) error {
 	const member = `"observed_at":"`
+	f, err := os.Open(path)
+	if err != nil {
+		return nil //nolint:nilerr // rsas-mint will name it, and polling must go on
+	}
+	defer f.Close()
+	first, _ := bufio.NewReader(f).ReadString('\n')
+	_, rest, _ := strings.Cut(first, member)
+	written, _, _ := strings.Cut(rest, `"`)
+	if at, _ := time.Parse(time.RFC3339, written); !wire.Floor(at).Ahead(now) {
+		return nil
+	}
 	lines, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	_, rest, _ := bytes.Cut(lines, []byte(member))
-	old, _, _ := bytes.Cut(rest, []byte(`"`))
-	return durable.WriteFile(path, bytes.ReplaceAll(lines, []byte(member+string(old)), []byte(member+at.String())))
+	return durable.WriteFile(path, bytes.ReplaceAll(lines, []byte(member+written), []byte(member+wire.Ceil(now).String())))
 }
