@@ -115,9 +115,9 @@ func (w *world) resigned(path, kid string, change func(document)) string {
 }
 
 // resign replaces one of the site's files by what resigned makes of it.
-func (w *world) resign(path, kid string, change func(document)) {
+func (w *world) resign(path string, change func(document)) {
 	w.t.Helper()
-	sitetest.WriteFiles(w.t, w.site.Site, map[string]string{path: w.resigned(path, kid, change)})
+	sitetest.WriteFiles(w.t, w.site.Site, map[string]string{path: w.resigned(path, "k1", change)})
 }
 
 // dated is a change that dates a document some time from now.

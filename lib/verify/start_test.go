@@ -60,7 +60,7 @@ func TestSinceATimeIsExact(t *testing.T) {
 			all := slices.Collect(strings.Lines(w.site.Records()))
 			for path := range sitetest.Files(t, w.site.Site) {
 				if round >= 3 && strings.HasSuffix(path, ".json") && random.IntN(4) == 0 {
-					w.resign(path, "k1", without)
+					w.resign(path, without)
 				}
 			}
 			w.State = ""
@@ -167,9 +167,9 @@ func TestFollowerChecksWatermarksAgainstItsHead(t *testing.T) {
 				w.observe(170, 170+c.added, inOrder)
 				// From here on the publisher leaves the first record out, and is consistent about it.
 				for page := int64(3); page*50 < int64(170+c.added); page++ {
-					w.resign(wire.PagePath(page), "k1", stating(int(page*50-1)))
+					w.resign(wire.PagePath(page), stating(int(page*50-1)))
 				}
-				w.resign(wire.HeadPath, "k1", stating(69+c.added))
+				w.resign(wire.HeadPath, stating(69+c.added))
 				w.expect(diag.Failed, 0, "*", watermark)
 			}
 		}
@@ -181,15 +181,15 @@ func TestMirrorChecksTheFirstWatermarkAgainstAllItHas(t *testing.T) {
 		w := newWorld(t, 50)
 		w.observe(0, 270, func(n int) int { return max(n, 1000*(1-n)) })
 		for page := range int64(6) {
-			w.resign(wire.PagePath(page), "k1", without)
+			w.resign(wire.PagePath(page), without)
 		}
-		w.resign(wire.HeadPath, "k1", without)
+		w.resign(wire.HeadPath, without)
 		w.Mirror = filepath.Join(t.TempDir(), "mirror")
 		w.expect(0, 270, "*", "")
 		time.Sleep(time.Hour)
-		w.resign(wire.HeadPath, "k1", stating(169))
+		w.resign(wire.HeadPath, stating(169))
 		w.expect(diag.Failed, 0, "*", watermark)
-		w.resign(wire.HeadPath, "k1", stating(1000))
+		w.resign(wire.HeadPath, stating(1000))
 		w.expect(0, 0, "feed rsas sources", "")
 	})
 }

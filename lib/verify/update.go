@@ -39,7 +39,7 @@ func (r *run) update() *Update {
 
 // Batch gathers records in a form of its own, and hands them over.
 type Batch[T any] interface {
-	// Convert is given each record as canonical JSON, on several goroutines at once.
+	// Convert is given each record as canonical JSON, which it may keep. It runs on several goroutines.
 	Convert(position int64, record []byte) (T, error)
 	// Add is given each result in order, and reports whether it is time to flush.
 	Add(position int64, converted T) (full bool, err error)

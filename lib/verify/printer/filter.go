@@ -1,11 +1,8 @@
 package printer
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +12,6 @@ import (
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
-
-var bom = []byte("\ufeff")
 
 // Filter copies from in to out the signed objects that a pin verifies, or what
 // program makes of them if it is not nil. It logs each line that starts no such
@@ -89,60 +84,4 @@ func checkForm(o wire.Object) (err error) {
 		_, err = wire.ParseRecord(o)
 	}
 	return err
-}
-
-// oneObjectALine returns in with each object that is spread over lines moved
-// onto the first of them. The others are left blank, so every line keeps its number.
-func oneObjectALine(in io.Reader) io.Reader {
-	scanner := bufio.NewScanner(in)
-	scanner.Buffer(make([]byte, 256<<10), ndjson.MaxLine+len("\r\n"))
-	scanner.Split(joinObject)
-	return &tokenReader{scanner: scanner}
-}
-
-// joinObject is a [bufio.SplitFunc] that gives a line, or the joined lines of one object.
-func joinObject(data []byte, atEOF bool) (advance int, token []byte, err error) {
-	line, _, complete := bytes.Cut(data, []byte("\n"))
-	switch {
-	case !complete && (!atEOF || len(data) == 0):
-		return 0, nil, nil
-	case !complete:
-		return len(data), data, nil
-	}
-	text := bytes.TrimPrefix(data, bom)
-	trimmed := bytes.TrimSpace(bytes.TrimPrefix(line, bom))
-	opens := bytes.HasPrefix(trimmed, []byte("{"))
-	plainlyWhole := bytes.HasSuffix(trimmed, []byte("}")) && bytes.Count(trimmed, []byte("{")) == 1
-	if opens && !plainlyWhole {
-		decoder := jsontext.NewDecoder(bytes.NewBuffer(text),
-			jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) // which are judged later
-		object, err := decoder.ReadValue()
-		if errors.Is(err, io.ErrUnexpectedEOF) && !atEOF {
-			return 0, nil, nil
-		}
-		if breaks := bytes.Count(object, []byte("\n")); breaks > 0 {
-			joined := bytes.ReplaceAll(object, []byte("\n"), nil)
-			end := len(data) - len(text) + int(decoder.InputOffset())
-			return end, append(joined, bytes.Repeat([]byte("\n"), breaks)...), nil
-		}
-	}
-	return len(line) + 1, data[:len(line)+1], nil
-}
-
-// tokenReader reads a scanner's tokens as one stream.
-type tokenReader struct {
-	scanner *bufio.Scanner
-	unread  []byte
-}
-
-func (r *tokenReader) Read(p []byte) (int, error) {
-	if len(r.unread) == 0 {
-		if !r.scanner.Scan() {
-			return 0, cmp.Or(r.scanner.Err(), io.EOF)
-		}
-		r.unread = r.scanner.Bytes()
-	}
-	n := copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, nil
 }

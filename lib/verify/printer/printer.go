@@ -135,6 +135,9 @@ type batch struct {
 }
 
 func (b *batch) Convert(position int64, record []byte) ([]byte, error) {
+	if b.JQ == nil {
+		return append(record, '\n'), nil
+	}
 	var source any
 	if len(b.sources) > 0 {
 		o, _ := wire.SplitObject(record) // which has been verified
@@ -153,6 +156,7 @@ func (b *batch) Add(position int64, lines []byte) (full bool, err error) {
 			return false, err
 		}
 		b.discardText()
+		b.text.Grow(streamSize + wire.MaxRecordBytes)
 	}
 	if b.size == 0 {
 		b.first = position

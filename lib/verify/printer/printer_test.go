@@ -60,6 +60,7 @@ func TestFilter(t *testing.T) {
 		"spread, cut short":  {spread[:len(spread)-2], 0, "line 1: invalid JSON"},
 		"a broken string":    {strings.Replace(good, "record", "rec\nord", 1), 0, "line 2: "},
 		"a broken number":    {strings.Replace(with(`"rev":1`, `"rev":11`), ":11", ":1\n1", 1), 0, "line 2: "},
+		"many cut short":     {strings.Repeat(`{"a":`+"\n", 30_000), 0, "30000 of 30000 lines"},
 		"nothing":            {"", 0, "the input is empty"},
 		"blank lines":        {"\ufeff \r\n\n", 0, "the input is empty"},
 		"a script as a link": {with(`"title"`, `"link":"javascript:0","title"`), 0, `"link" is not`},
@@ -74,7 +75,7 @@ func TestFilter(t *testing.T) {
 			said := fmt.Sprint(log.String(), err)
 			if strings.Count(out.String(), "\n") != c.printed || !strings.Contains(said, c.message) ||
 				(err == nil) != strings.HasPrefix(c.message, "verified") {
-				t.Errorf("%s: printed %q and said %s", name, out.String(), said)
+				t.Errorf("%s: printed %q and said %.500s", name, out.String(), said)
 			}
 		}
 	}
