@@ -97,8 +97,8 @@ func newWorld(t *testing.T, pageSize int) *world {
 // document is a signed file, taken apart.
 type document = map[string]any
 
-// resigned returns one of the site's files, changed and then signed by a key.
-func (w *world) resigned(path, kid string, change func(document)) string {
+// resigned returns one of the site's files, changed and then signed by k1.
+func (w *world) resigned(path string, change func(document)) string {
 	w.t.Helper()
 	raw, err := os.ReadFile(w.site.Site.Path(path))
 	sitetest.Check(w.t, err)
@@ -109,7 +109,7 @@ func (w *world) resigned(path, kid string, change func(document)) string {
 	delete(d, "kid")
 	unsigned, err := json.Marshal(d)
 	sitetest.Check(w.t, err)
-	signed, err := wire.Sign(sitetest.Key(kid), unsigned)
+	signed, err := wire.Sign(sitetest.Key("k1"), unsigned)
 	sitetest.Check(w.t, err)
 	return string(signed)
 }
@@ -117,7 +117,7 @@ func (w *world) resigned(path, kid string, change func(document)) string {
 // resign replaces one of the site's files by what resigned makes of it.
 func (w *world) resign(path string, change func(document)) {
 	w.t.Helper()
-	sitetest.WriteFiles(w.t, w.site.Site, map[string]string{path: w.resigned(path, "k1", change)})
+	sitetest.WriteFiles(w.t, w.site.Site, map[string]string{path: w.resigned(path, change)})
 }
 
 // dated is a change that dates a document some time from now.

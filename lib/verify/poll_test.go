@@ -107,7 +107,7 @@ func TestStaleness(t *testing.T) {
 
 		// A head from the future must not make the honest ones after it look old.
 		w.hourly(1)
-		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, "k1", dated(99*time.Hour)))
+		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, dated(99*time.Hour)))
 		w.expect(diag.Stale, 1, "feed", "in the future")
 		w.set(nil)
 		w.hourly(0)
@@ -225,7 +225,7 @@ func TestMirrorLetsGoOfAHeadFromTheFuture(t *testing.T) {
 		w := newWorld(t, 40)
 		w.Mirror, w.State = filepath.Join(t.TempDir(), "mirror"), ""
 		w.hourly(1)
-		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, "k1", dated(365*24*time.Hour)))
+		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, dated(365*24*time.Hour)))
 		w.expect(diag.Stale, 1, "*", "in the future")
 		w.set(nil)
 		w.hourly(0)

@@ -135,7 +135,7 @@ func TestAWatermarkCannotHideARecord(t *testing.T) {
 		w.Pins, w.State, w.SinceTime = pins("k2"), "", hour(160)
 
 		// A thief of the old key, at the host, says that nothing before page 4 is recent.
-		w.answer(wire.PagePath(4), 200, w.resigned(wire.PagePath(4), "k1", stating(0)))
+		w.answer(wire.PagePath(4), 200, w.resigned(wire.PagePath(4), stating(0)))
 		w.expect(diag.Failed, 0, "*", watermark)
 		cited := strings.Split(w.site.Records(), "\n")[170]
 		if _, err := Find(t.Context(), w.Options, []byte(cited)); err == nil || errors.Is(err, ErrNotInArchive) {

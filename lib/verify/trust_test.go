@@ -91,7 +91,7 @@ func TestMirrorRefusesWhatARetiredKeyAdds(t *testing.T) {
 		w.expect(0, 3, "*", "")
 		time.Sleep(time.Hour)
 		w.Pins = pins("k1", "k2")
-		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, "k1", func(d document) {
+		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, func(d document) {
 			dated(0)(d)
 			delete(d, "former_keys")
 		}))
@@ -187,11 +187,11 @@ func TestHeadsAreOrderedByDatesThatCanBeBelieved(t *testing.T) {
 		w.hourly(1)
 		w.expect(0, 1, "*", "")
 		w.Force = true
-		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, "k1", dated(-9*time.Hour)))
+		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, dated(-9*time.Hour)))
 		w.expect(0, 0, "feed", "0s old")
 
 		// A head from the future does not become fresh when its date comes round.
-		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, "k1", dated(20*time.Minute)))
+		w.answer(wire.HeadPath, 200, w.resigned(wire.HeadPath, dated(20*time.Minute)))
 		w.expect(diag.Stale, 0, "feed", "in the future")
 		time.Sleep(30 * time.Minute)
 		w.Force = false
