@@ -4,6 +4,7 @@ package figures
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -34,7 +35,10 @@ var (
 
 // Compare returns how the numbers of a and b differ.
 func Compare(a, b string) Change {
-	if a == b || b == "" || !replaced(numbers, a, b) {
+	if a == b || b == "" {
+		return 0
+	}
+	if a, b = differingParts(a, b); !replaced(numbers, a, b) {
 		return 0
 	}
 	if tallies.ReplaceAllString(a, "#") == tallies.ReplaceAllString(b, "#") {
@@ -48,6 +52,20 @@ func Compare(a, b string) Change {
 		return Serial
 	}
 	return Count
+}
+
+// differingParts drops the words that a and b start and end with, but for two at each end, which say what a number is.
+// The patterns are slow, and a counter is a small part of its text.
+func differingParts(a, b string) (string, string) {
+	const context = 2
+	x, y := strings.Split(a, " "), strings.Split(b, " ")
+	for len(x) > context+1 && len(y) > context+1 && slices.Equal(x[:context+1], y[:context+1]) {
+		x, y = x[1:], y[1:]
+	}
+	for len(x) > context+1 && len(y) > context+1 && slices.Equal(x[len(x)-context-1:], y[len(y)-context-1:]) {
+		x, y = x[:len(x)-1], y[:len(y)-1]
+	}
+	return strings.Join(x, " "), strings.Join(y, " ")
 }
 
 // replaced reports whether a number took the place of another, as opposed to being only added or only dropped.

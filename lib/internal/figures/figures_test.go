@@ -17,6 +17,7 @@ func TestCompare(t *testing.T) {
 		{"Gebühren, 3 Kommentare", "Gebühren, 4 Kommentare", figures.Tally},
 		{"5 hurt (3 comments)", "4 hurt (9 comments)", figures.Count},
 		{"Rates rise 2 points", "Rates fall 3 points", figures.Count},
+		{"Posted by Ann some 3 hours ago in the forum", "Posted by Ann some 4 hours ago in the forum", figures.Tally},
 		{"Jaws (1976)", "Jaws (1975)", figures.Count},
 		{"Episode 12", "Episode 13", figures.Serial},
 		{"Kiln 1.2", "Kiln 1.2.1", figures.Version},

@@ -37,8 +37,9 @@ var clues = []struct {
 	{+1, "same date", func(p *pair) bool { return p.date == same }},
 	{+5, "an exact time", (*pair).exactTime},
 	{+24, "the link, or title and text, of a withdrawn item", func(p *pair) bool {
-		return p.withdrawn() && p.titleNumbers != figures.Version &&
-			(p.keptLink() || p.lasting(ByTitle) && p.title == same && p.titleNumbers != figures.Serial && p.text.agrees())
+		words := p.lasting(ByTitle) && p.title == same && p.titleNumbers != figures.Serial && p.text.agrees()
+		content := p.unchanged && p.lasting(ByContent)
+		return p.withdrawn() && p.titleNumbers != figures.Version && (p.keptLink() || words || content)
 	}},
 
 	{-4, "new guid or link", func(p *pair) bool {
@@ -165,7 +166,7 @@ func (p *pair) rebuilt() bool {
 	}
 	allChanged := p.feedChanges(ofGUIDs) && p.feedChanges(ofDates)
 	blurb := p.now.text != "" && (len(p.now.text) < longText || !p.now.alone[ByText])
-	if bulletin := blurb && p.own(ByContent) && p.daily(); bulletin {
+	if bulletin := p.unchanged && blurb && p.own(ByContent) && p.daily(); bulletin {
 		return allChanged && p.poll.oneDate
 	}
 	return allChanged || p.poll.oneDate
