@@ -36,9 +36,9 @@ var clues = []struct {
 	{+1, "a long one", func(p *pair) bool { return p.sameText() && min(len(p.now.text), len(p.then.text)) >= longText }},
 	{+1, "same date", func(p *pair) bool { return p.date == same }},
 	{+5, "an exact time", (*pair).exactTime},
-	{+24, "the link, or title and text, of a withdrawn item", func(p *pair) bool {
+	{+24, "the link or the words of a withdrawn item", func(p *pair) bool {
 		words := p.lasting(ByTitle) && p.title == same && p.titleNumbers != figures.Serial && p.text.agrees()
-		content := p.unchanged && p.lasting(ByContent)
+		content := p.unchanged && p.lasting(ByContent) || p.sameText() && p.exactTime()
 		return p.withdrawn() && p.titleNumbers != figures.Version && (p.keptLink() || words || content)
 	}},
 
