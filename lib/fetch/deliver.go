@@ -40,8 +40,8 @@ func abridge(items []item.Content) {
 	}
 }
 
-// accept passes a poll on, and then stores it as the one that the next is judged against.
-func (p *poll) accept(all *page, at wire.Time, into outbox.Run) error {
+// accept passes a poll on, and makes it the one that the next is judged against.
+func (p *poll) accept(all *page, at wire.Time, into *outbox.Run) error {
 	count, newest := len(all.Items), newestDate(all.Items, at.Std())
 	if p.wantsBrief() {
 		abridge(all.Items)
@@ -55,9 +55,14 @@ func (p *poll) accept(all *page, at wire.Time, into outbox.Run) error {
 	}
 	a := p.accepted
 	a.At, a.Empty = at, count == 0
-	if !a.Empty {
+	if a.Empty {
+		return nil
+	}
+	a.Sum, a.Title, a.Most, a.LastItemAt = checksum(lines), all.Title, max(a.Most, count), newest
+	if into == nil {
 		p.states.Write(p.name+".ndjson", lines)
-		a.Sum, a.Title, a.Most, a.LastItemAt = checksum(lines), all.Title, max(a.Most, count), newest
+	} else if waiting, err := p.buffers.put(lines); err == nil {
+		p.unstored = &waiting
 	}
 	return nil
 }
@@ -98,7 +103,7 @@ func (p *poll) passOnStored() (found bool) {
 	return true
 }
 
-func (p *poll) passOnCurrent(lines []byte, at wire.Time, into outbox.Run) error {
+func (p *poll) passOnCurrent(lines []byte, at wire.Time, into *outbox.Run) error {
 	result, err := p.passOn(lines, at, into)
 	if err == nil {
 		p.owed, p.accepted.Outcome, p.accepted.Rules = false, result, rulesDigest(p.source)
@@ -111,7 +116,7 @@ func (p *poll) origin(at wire.Time) item.Origin {
 }
 
 // passOn puts a poll through the registry's rules, and what is left into a run of the outbox or the output.
-func (p *poll) passOn(lines []byte, at wire.Time, into outbox.Run) (result outcome, err error) {
+func (p *poll) passOn(lines []byte, at wire.Time, into *outbox.Run) (result outcome, err error) {
 	if len(p.source.Filters) > 0 || !p.source.Since.IsZero() {
 		lines, result, err = p.filter(lines, at)
 	}
@@ -119,8 +124,9 @@ func (p *poll) passOn(lines []byte, at wire.Time, into outbox.Run) (result outco
 	if err != nil || result.Items == 0 {
 		return result, err
 	}
-	if into != "" {
-		return result, cannotKeep(into.Put(p.name, withOrigin(nil, p.origin(at), lines)))
+	if into != nil {
+		p.staged = true
+		return result, cannotKeep(into.Stage(p.name, withOrigin(nil, p.origin(at), lines)))
 	}
 	// A large feed waits in pieces, so that printing it takes little memory.
 	for piece := range ndjson.Pieces(lines, smallFeed) {

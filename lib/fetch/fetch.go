@@ -18,9 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -188,10 +186,10 @@ func (r *run) pollAll(reg *registry.Registry, out io.Writer) error {
 	return r.conclude(polls, len(reg.Sources), into)
 }
 
-// newDestination returns a new run of the outbox, or "" if items are printed.
-func (r *run) newDestination(at wire.Time) (outbox.Run, error) {
+// newDestination returns a new run of the outbox, or nil if items are printed.
+func (r *run) newDestination(at wire.Time) (*outbox.Run, error) {
 	if r.box == nil {
-		return "", nil
+		return nil, nil
 	}
 	into, err := r.box.NewRun(at)
 	return into, cannotKeep(err)
@@ -205,45 +203,6 @@ func spacingOf(reg *registry.Registry) map[string]time.Duration {
 		}
 	}
 	return spacing
-}
-
-// start begins the polls of each host, with the source that has waited longest.
-func (r *run) start(ctx context.Context, polls []*poll, into outbox.Run) {
-	var hosts []string // in registry order, so that the output can flow
-	queues := map[string][]*poll{}
-	for _, p := range polls {
-		p.into = into
-		host := p.source.Host()
-		if queues[host] == nil {
-			hosts = append(hosts, host)
-		}
-		queues[host] = append(queues[host], p)
-	}
-	var finished atomic.Int64
-	for _, host := range hosts {
-		queue := queues[host]
-		slices.SortStableFunc(queue, func(a, b *poll) int { return a.asked.QueuedAt.Compare(b.asked.QueuedAt) })
-		go func() {
-			for _, p := range queue {
-				admitted := make(chan struct{})
-				go func() {
-					p.do(ctx, sync.OnceFunc(func() { close(admitted) }))
-					r.Log.Progress("polled source", finished.Add(1), int64(len(polls)))
-					close(p.done)
-				}()
-				<-admitted
-			}
-		}()
-	}
-}
-
-// compute runs work that needs a core and memory, a few at a time.
-func (r *run) compute(ctx context.Context, work func()) {
-	r.cores <- struct{}{}
-	defer func() { <-r.cores }()
-	if ctx.Err() == nil {
-		work()
-	}
 }
 
 // print writes each source's warnings and items as it ends. No item is written unless some source is alive.

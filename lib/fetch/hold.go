@@ -110,7 +110,7 @@ func (p *poll) release() error {
 		if !p.allows(entry) {
 			continue
 		}
-		err := p.unshelve(entry, func(all *page, at wire.Time, into outbox.Run) (bool, error) {
+		err := p.unshelve(entry, func(all *page, at wire.Time, into *outbox.Run) (bool, error) {
 			return true, p.releaseHeld(all, at, into, i == len(held)-1)
 		})
 		if err != nil {
@@ -121,7 +121,7 @@ func (p *poll) release() error {
 }
 
 // unshelve gives a shelved poll to pass, and removes its file if that is done with it.
-func (p *poll) unshelve(entry outbox.Entry, pass func(*page, wire.Time, outbox.Run) (done bool, err error)) error {
+func (p *poll) unshelve(entry outbox.Entry, pass func(*page, wire.Time, *outbox.Run) (done bool, err error)) error {
 	items, err := p.readShelved(entry)
 	if err != nil {
 		p.tell("cannot read %s: %v; mend or delete the file", entry.Path, err)
@@ -136,6 +136,9 @@ func (p *poll) unshelve(entry outbox.Entry, pass func(*page, wire.Time, outbox.R
 		defer p.box.DropEmptyRun()
 	}
 	done, err := pass(&page{Items: items}, at, into)
+	if err == nil && into != nil {
+		err = cannotKeep(into.Commit())
+	}
 	if err != nil || !done {
 		return err
 	}
@@ -144,7 +147,7 @@ func (p *poll) unshelve(entry outbox.Entry, pass func(*page, wire.Time, outbox.R
 }
 
 // retry passes on a poll that is not the source's latest, and reports whether every item got through the filters.
-func (p *poll) retry(all *page, at wire.Time, into outbox.Run) (done bool, err error) {
+func (p *poll) retry(all *page, at wire.Time, into *outbox.Run) (done bool, err error) {
 	lines, err := encode(all.Items)
 	if err != nil {
 		return false, err
@@ -154,7 +157,7 @@ func (p *poll) retry(all *page, at wire.Time, into outbox.Run) (done bool, err e
 }
 
 // releaseHeld passes on a held poll. Unless the feed has flowed again since, it becomes the accepted one.
-func (p *poll) releaseHeld(all *page, at wire.Time, into outbox.Run, isLatest bool) error {
+func (p *poll) releaseHeld(all *page, at wire.Time, into *outbox.Run, isLatest bool) error {
 	p.accepted.Held--
 	if p.asked.Held == "" || at.Sub(p.accepted.At) < 0 {
 		p.accepted.Most = max(p.accepted.Most, len(all.Items))

@@ -24,19 +24,22 @@ type poll struct {
 	source *registry.Source
 	// name is that of the source's files.
 	name string
-	// into is where its items go, or "" if they are printed.
-	into outbox.Run
+	// into is where its items go, or nil if they are printed.
+	into *outbox.Run
 
 	// asked and accepted are parts of state, and saved is state as its file has it.
 	state, saved state
 	asked        *asked
 	accepted     *accepted
+	// unstored is the items of the accepted poll, until they are saved with the state.
+	unstored *buffered
 
 	// refusal says why the source may not be polled, and skipped why it was not, though it was due.
 	refusal, skipped error
 	// owed is set while this run has yet to pass on the source's current items.
 	owed bool
-	// unkept is why a poll could not be written.
+	// staged is set if a poll has yet to be committed, and unkept is why one could not be written.
+	staged bool
 	unkept error
 
 	report   item.Report
@@ -97,6 +100,11 @@ func fileName(id string) string {
 func (p *poll) active() bool { return !p.source.Disabled && p.refusal == nil }
 
 func (p *poll) save() {
+	if p.unstored != nil {
+		lines, _ := p.buffers.take(*p.unstored) // their checksum shows a fault
+		p.states.Write(p.name+".ndjson", lines)
+		p.unstored = nil
+	}
 	if !reflect.DeepEqual(&p.state, &p.saved) {
 		p.states.Save(p.name+".json", &p.state)
 		p.saved = p.state
@@ -117,9 +125,6 @@ func (p *poll) do(ctx context.Context, admitted func()) {
 			p.asked.Digest, p.asked.FullAt = 0, time.Time{}
 			p.ask(ctx, admitted)
 		}
-	}
-	if !p.source.Disabled && ctx.Err() == nil {
-		p.finish()
 	}
 }
 

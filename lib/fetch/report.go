@@ -17,7 +17,7 @@ var ErrNoneAlive = errors.New("no source's latest poll succeeded")
 
 // conclude writes the report and the summary. Only a run that shows that polling
 // works leaves its report in the outbox, so that a broken publisher goes stale.
-func (r *run) conclude(polls []*poll, registrySize int, into outbox.Run) error {
+func (r *run) conclude(polls []*poll, registrySize int, into *outbox.Run) error {
 	var report bytes.Buffer
 	var unkept error
 	for _, p := range polls {
@@ -38,8 +38,8 @@ func (r *run) conclude(polls []*poll, registrySize int, into outbox.Run) error {
 	if err := r.summarize(polls); err != nil {
 		return cmp.Or(unkept, err)
 	}
-	if into != "" {
-		return cmp.Or(cannotKeep(into.PutReport(report.Bytes())), unkept)
+	if into != nil {
+		return cmp.Or(cannotKeep(into.CommitReport(report.Bytes())), unkept)
 	}
 	return unkept
 }

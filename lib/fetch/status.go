@@ -64,6 +64,10 @@ func (p *poll) alive() bool {
 
 // finish fills in the report, says what there is to say, and saves the state.
 func (p *poll) finish() {
+	defer close(p.done)
+	if p.source.Disabled {
+		return
+	}
 	defer p.save()
 	r, told := &p.report, &p.state.Told
 	r.Status, r.Held = wire.Failing, p.accepted.Held

@@ -1,8 +1,8 @@
 // Package outbox keeps polls, as files of item lines, until they are published.
 //
-// The polls of one run share a directory. A file is whole and on disk before
-// the call that writes it returns. Nothing here removes one: that is for whoever
-// has seen it published. A poll that waits for the curator is in a [Shelf].
+// The polls of one run share a directory. A file is whole and on disk before it
+// has its name. Nothing here removes one: that is for whoever has seen it
+// published. A poll that waits for the curator is on a [Shelf].
 package outbox
 
 import (
@@ -77,13 +77,13 @@ type Box struct {
 func Open(dir string) *Box { return &Box{dir, list(dir)} }
 
 // NewRun adds a directory after all the others.
-func (b *Box) NewRun(at wire.Time) (Run, error) {
+func (b *Box) NewRun(at wire.Time) (*Run, error) {
 	run := newEntry(b.dir, nextNumber(b.Runs), at)
 	if err := durable.MkdirAll(run.Path); err != nil {
-		return "", err
+		return nil, err
 	}
 	b.Runs = append(b.Runs, run)
-	return Run(run.Path), nil
+	return &Run{dir: run.Path}, nil
 }
 
 // DropEmptyRun forgets the last run if nothing was put in it. It would be taken for a run that succeeded.
@@ -91,19 +91,6 @@ func (b *Box) DropEmptyRun() {
 	if last := len(b.Runs) - 1; os.Remove(b.Runs[last].Path) == nil {
 		b.Runs = b.Runs[:last]
 	}
-}
-
-// Run is the directory of one run.
-type Run string
-
-// Put adds a source's poll.
-func (r Run) Put(name string, lines []byte) error {
-	return durable.WriteFile(filepath.Join(string(r), name+pollSuffix), lines)
-}
-
-// PutReport adds the report on the run's sources.
-func (r Run) PutReport(lines []byte) error {
-	return durable.WriteFile(filepath.Join(string(r), reportName), lines)
 }
 
 // Redate gives the present time to each poll that a wrong clock put in the future, which could not be published.
