@@ -2,7 +2,7 @@
 package release
 
 // Version is the version of the tools, not of the wire format.
-const Version = "0.2.0"
+const Version = "0.3.0"
 
 // UserAgent names a tool to the hosts that it polls. The contact may be empty.
 func UserAgent(tool, contact string) string {
