@@ -79,10 +79,21 @@ func TestSystemdUnits(t *testing.T) {
 	if strings.Contains(r.stderr, "rsas-publish") {
 		t.Error(r.stderr)
 	}
-	w.expect(regexp.MustCompile(`(?m)^ExecStart=(.*)`).FindStringSubmatch(service)[1], 0, "appended 4 records")
+	setting := func(name string) string {
+		_, rest, _ := strings.Cut(service, "\n"+name+"=")
+		value, _, _ := strings.Cut(rest, "\n")
+		return value
+	}
+	if setting("Environment") != "RSAS_CACHE=/var/lib/"+setting("StateDirectory") {
+		t.Error("the outbox is not in the unit's state directory")
+	}
+	r = w.expect(setting("ExecStart"), 0, "")
+	if r.stderr != "" || lineCount(w.sh("rsas-verify --pin k1.pub public")) != 4 {
+		t.Errorf("all is well, and yet: %s", r.stderr)
+	}
 }
 
-func TestCrontabSpeaksOnlyOnFailure(t *testing.T) {
+func TestCrontabSpeaksOnlyWhenNeeded(t *testing.T) {
 	t.Parallel()
 	w := newPublication(t, "")
 	w.useExampleFeeds()
@@ -94,7 +105,13 @@ func TestCrontabSpeaksOnlyOnFailure(t *testing.T) {
 	if got := mail(0) + mail(1); got != "" || lineCount(w.sh("rsas-verify --pin k1.pub public")) != 4 {
 		t.Errorf("all is well, and yet: %s", got)
 	}
-	w.sh(`rm -r feeds watch; jq -c '.generated_at = "2020-01-01T00:00:00Z"' public/rsas/feed.json |
+	w.useFeedOf("Before")
+	mail(0)
+	w.useFeedOf("After")
+	if first, second := mail(0), mail(0); !strings.Contains(first, "possible gap") || second != "" {
+		t.Errorf("a gap: %q, and then %q", first, second)
+	}
+	w.sh(`rm -r a.xml watch; jq -c '.generated_at = "2020-01-01T00:00:00Z"' public/rsas/feed.json |
 		rsas-sign --key k1.key > old; mv old public/rsas/feed.json`)
 	failing, stale := mail(0), mail(1)
 	if !strings.Contains(failing, "no source's latest poll") || !strings.Contains(stale, "stale") {
@@ -110,14 +127,23 @@ func TestMakefileOfStages(t *testing.T) {
 	w.expect(run, 0, "appended 4 records")
 	w.expect(run, 0, "appended 0 records")
 	w.expect("rm -r feeds; cp -R public before; "+run, 2, "no source")
-	w.sh("diff -r before public; test ! -e work/items.ndjson")
+	w.sh("diff -r before public")
 
-	// An item that only a run which stopped early saw is published by the next.
-	w.useFeedOf("Seen once")
-	w.sh(run + " work/minted.ndjson")
+	w.useFeedOf("Previewed")
+	w.sh(run + " work/minted.ndjson; grep -q Previewed work/minted.ndjson; diff -r before public")
+	for _, title := range []string{"Unsigned", "Unsigned too"} {
+		w.useFeedOf(title)
+		w.expect(run+" KEY=lost.key", 2, "lost.key")
+	}
 	w.useFeedOf("Current")
-	w.expect(run, 0, "appended 2 records")
+	w.sh(run + "; grep -q Current work/items.ndjson; grep -q Current work/signed.ndjson")
+	if got := w.sh(titles + " | tail -n +5"); got != "Unsigned\nUnsigned too\nCurrent\n" {
+		t.Errorf("published %q", got)
+	}
+	w.sh(run + "; test $(wc -l < work/runs) = 1")
 }
+
+const titles = "rsas-verify --pin k1.pub public | jq -r .title"
 
 // useFeedOf gives the workspace a feeds.toml of one item.
 func (w *workspace) useFeedOf(title string) {
@@ -131,10 +157,15 @@ func TestShardKeepsWhatWasNotPublished(t *testing.T) {
 	w := newPublication(t, "")
 	const run = `HOME=$PWD "$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public `
 	w.useFeedOf("Seen once")
-	w.expect(run+"lost.key :", 2, "lost.key")
+	w.expect(run+"lost.key : :", 2, "lost.key")
 	w.useFeedOf("Current")
-	w.expect(run+"k1.key :", 0, "appended 2 records")
-	w.expect(run+"k1.key :", 0, "1 item from 1 source")
+	w.sh(run + "k1.key : :")
+	if got := w.sh(titles + `; find . "$RSAS_CACHE" -path '*/outbox/*'`); got != "Seen once\nCurrent\n" {
+		t.Errorf("published, or still waiting: %q", got)
+	}
+	// The shard that has no source does not make the site look alive.
+	w.expect("rm a.xml; cp -R public before; "+run+"k1.key : :", 1, "no source")
+	w.sh("diff -r before public")
 }
 
 // TestShards fetches two shards here and two over ssh.
@@ -160,20 +191,32 @@ func TestShards(t *testing.T) {
 		}
 	}
 	w.write("feeds.toml", registry)
-	w.sh(`cp -R public one; RSAS_CACHE=$PWD/one-cache rsas-publish feeds.toml one k1.key
-		HOME=$PWD PARALLEL_SSH=$PWD/ssh "$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public k1.key : a : b
-		test -s logins`)
+	const sharded = `HOME=$PWD PARALLEL_SSH=${SSH:-$PWD/ssh} "$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public `
+	w.sh(`cp -R public one; RSAS_CACHE=$PWD/one-cache rsas-publish feeds.toml one k1.key`)
+	w.expect(sharded+"lost.key : a : b", 2, "lost.key")
+	const waiting = "find remote-cache -path '*/outbox/*'"
+	before := w.sh(waiting)
+	w.expect("SSH=false; "+sharded+"k1.key : a : b", 1, "shard 2 on a failed")
+	if before == "" || w.sh(waiting) != before {
+		t.Errorf("a machine that was down had %q waiting, and has %q", before, w.sh(waiting))
+	}
+	if left := w.sh(sharded + "k1.key : a : b; test -s logins; " + waiting); left != "" {
+		t.Errorf("published, and still waiting:\n%s", left)
+	}
 	describe := func(site string) string {
-		return w.sh(fmt.Sprintf(`rsas-verify --pin k1.pub --jq 'del(.observed_at, .sig)' %s
+		return w.sh(fmt.Sprintf(`rsas-verify --pin k1.pub --jq 'del(.observed_at, .sig)' %s | sort
 			jq -c '.sources[] | del(.last_success_at)' %[1]s/rsas/sources.json`, site))
 	}
 	if one, four := describe("one"), describe("public"); one != four || lineCount(one) != 12*3+37 {
 		t.Errorf("one shard:\n%s\nfour:\n%s", one, four)
 	}
-	w.expect(`HOME=$PWD PARALLEL_SSH=false "$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public k1.key : down`,
-		1, "shard 2 on down failed")
+	w.expect("SSH=false; "+sharded+"k1.key : a : b", 1, "shard 4 on b failed")
 	if describe("one") != describe("public") {
 		t.Error("a machine that was down changed the list of sources")
+	}
+	w.sh("sed -i 1,4d feeds.toml; " + sharded + "k1.key : a : b")
+	if got := w.sh(`jq -r '.sources[] | select(.status == "removed") | .id' public/rsas/sources.json`); got != "off\n" {
+		t.Errorf("removed: %q", got)
 	}
 	hosts := w.sh(`for i in 1 2 3 4; do rsas-fetch --shard $i/4 --report r feeds.toml > /dev/null
 		jq -r '.feed_url // empty' r | cut -d / -f 3 | sort -u; done`)

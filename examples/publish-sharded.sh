@@ -1,5 +1,5 @@
 #!/bin/sh
-# Fetches on several machines with GNU parallel, into one mint and one pack.
+# Fetches on several machines with GNU parallel, and publishes on this one.
 #
 #   publish-sharded.sh REGISTRY SITE KEY LOGIN...
 #
@@ -7,8 +7,9 @@
 # rsas-fetch on its PATH, the registry at the same absolute path, and the
 # registry's secrets. Only this machine needs the site, the key and flock.
 #
-# Shard I always runs on login I, whose cache knows how politely to treat its hosts
-# and holds its unpublished polls. So change the logins only after a run that succeeded.
+# Each machine keeps its sources' state, its held polls, and in its outbox the polls that
+# this one has yet to publish. So change the logins only after a run that succeeded. A shard
+# has no copy of the archive, so it cannot notice a gap just before its first poll of a source.
 set -eu
 registry=$1 site=$2 key=$3
 shift 3
@@ -20,33 +21,61 @@ trap 'exit 1' HUP INT TERM
 exec 9<"$site/rsas/archive"
 flock 9
 
-# These two files tell rsas-fetch --site what has been published. A shard keeps
-# them under a name that stays the same from run to run.
-(cd "$site" && find rsas/feed.json rsas/sources.json 2>/dev/null | tar -chf - -T -) >"$work/published"
-name=$(cd "$site" && pwd | cksum | cut -d ' ' -f 1)
+# on LOGIN SCRIPT ARGUMENT... runs a script there, with this standard input.
+on() {
+	where=$1 script=$2
+	shift 2
+	parallel --will-cite --sshlogin "1/$where" --pipe --block 32M --recend '' --quote sh -c "$script" sh "$@" 9<&-
+}
+failed() { echo "shard $i on $login failed" | tee -a "$work/failed" >&2; }
 
-# A shard prints its items, its report, and a line to show that none of it was cut off.
+# A shard is sent the files that name the publication and its sources. It sends back its
+# report, a copy of each run in its outbox, and their paths.
 # shellcheck disable=SC2016 # the remote shell expands these
-fetch='d=${RSAS_CACHE:-$HOME/.cache/rsas}/shards/$3; rm -rf "$d"; mkdir -p "$d" && tar -xmf - -C "$d" || exit
-	rsas-fetch --site "$d" --shard "$1" --report "$d/report" "$2"; s=$?
-	[ $s -le 1 ] && cat "$d/report" && echo end; exit $s'
+fetch='set -e; d=$(mktemp -d); trap "rm -rf \"$d\"" EXIT
+	mkdir -p "$d/site" "$d/out/runs"; tar -xmf - -C "$d/site"
+	rsas-fetch --site "$d/site" --outbox --shard "$1" --report "$d/out/report" "$2" >"$d/out/paths" || : >"$d/out/failed"
+	while IFS= read -r run; do cp -R "$run" "$d/out/runs"; done <"$d/out/paths"
+	tar -cf - -C "$d/out" .'
+# shellcheck disable=SC2016
+remove='while IFS= read -r run; do rm -rf "$run" || exit; done'
 
-# If a shard fails, the others are still published. The sources of one that could
-# not be reached keep their last known status.
+(cd "$site" && find .well-known/rsas.json rsas/feed.json rsas/sources.json 2>/dev/null | tar -chf - -T -) >"$work/site"
 i=0
 for login; do
 	i=$((i + 1))
 	{
-		parallel --will-cite --sshlogin "1/$login" --pipe --block 32M --recend '' --quote \
-			sh -c "$fetch" sh "$i/$#" "$registry" "$name-$i" <"$work/published" >"$work/shard$i" ||
-			echo "shard $i on $login failed" | tee -a "$work/failed" >&2
-		[ "$(tail -n 1 "$work/shard$i")" = end ] || : >"$work/shard$i"
-	} 9<&- &
+		mkdir "$work/shard$i"
+		if on "$login" "$fetch" "$i/$#" "$registry" <"$work/site" >"$work/tar$i"; then
+			tar -xmf "$work/tar$i" -C "$work/shard$i" || rm -rf "$work/shard$i"
+		fi
+		if [ ! -e "$work/shard$i/paths" ] || [ -e "$work/shard$i/failed" ]; then failed; fi
+	} &
 done
 wait
 
-grep -h '^{"type":"source"' "$work"/shard* >"$work/report"
-grep -h '^{"type":"item"' "$work"/shard* | rsas-mint --site "$site" >"$work/minted"
-rsas-sign --key "$key" <"$work/minted" >"$work/signed"
-rsas-pack --site "$site" --key "$key" --report "$work/report" <"$work/signed"
+# Only the reports of all shards together can show that a source has left the registry.
+# The sources of a shard that is down keep their status.
+for report in "$work"/shard*/report; do
+	[ ! -f "$report" ] || cat "$report"
+done >"$work/report"
+report=$work/report
+[ -s "$report" ] || report=
+
+for run in "$work"/shard*/runs/*; do
+	# A shard without sources leaves an empty run, which is no sign that polling works.
+	[ -n "$(find "$run" -type f -size +0 2>/dev/null)" ] || continue
+	cp "$site/rsas/feed.json" "$work/head"
+	rsas-mint --site "$site" "$run" >"$work/minted"
+	rsas-sign --key "$key" <"$work/minted" >"$work/signed"
+	rsas-pack --site "$site" --key "$key" --minted-against "$work/head" ${report:+"--report=$report"} <"$work/signed"
+done
+
+# Every stage has succeeded, so the shards can let go of what they sent.
+i=0
+for login; do
+	i=$((i + 1))
+	[ ! -s "$work/shard$i/paths" ] || on "$login" "$remove" <"$work/shard$i/paths" || failed &
+done
+wait
 [ ! -e "$work/failed" ]
