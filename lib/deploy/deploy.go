@@ -11,9 +11,13 @@ package deploy
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -77,23 +81,37 @@ type Options struct {
 	Log      *diag.Log
 }
 
+// digest stands for a file's contents. The zero value is a missing file.
+type digest [sha256.Size]byte
+
 // run is one deployment.
 type run struct {
 	Options
-	work site.Dir // temporary
+	head *site.Head
+	ring *wire.Keyring
+
 	// staged holds verified copies of what the host should have. Only these are
 	// sent, so that a publisher may change the site meanwhile.
 	staged site.Dir
-	files  []*file // in staged, in the order of sending
-	// contested are the files that any other deploy would write too: the head,
-	// and the last page of the host and of the site.
-	contested []*file
+	order  []string // of sending
+	want   map[string]digest
+	// fetched holds the host's files as they were last read.
+	fetched site.Dir
+	found   map[string]digest
 
-	head *site.Head
-	ring *wire.Keyring
+	// listed is the host's pages, by number, and deployed the date of its head.
+	listed   map[int64]Entry
+	deployed time.Time
+	// theirHead is nil if it is missing or does not parse. headFault says why the
+	// one that the host has is not a valid head of this publication.
+	theirHead *site.Head
+	headFault error
+
+	// openPage is the path of the site's last page, unless that is frozen.
+	openPage string
+	damaged  map[string]bool // paths at the host
 	// pagesRead counts the pages that were verified on both sides.
 	pagesRead int64
-	damaged   []string // paths at the host
 }
 
 // Run brings the host up to date with the site.
@@ -103,13 +121,14 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer os.RemoveAll(work)
-	r := &run{Options: o, work: site.Dir(work)}
-	r.staged = site.Dir(r.work.Path("staged"))
-
+	r := &run{
+		Options: o, staged: site.Dir(filepath.Join(work, "staged")), fetched: site.Dir(filepath.Join(work, "fetched")),
+		want: map[string]digest{}, found: map[string]digest{}, listed: map[int64]Entry{}, damaged: map[string]bool{},
+	}
 	if err := r.plan(ctx); err != nil {
 		return diag.Failed.Errorf("%w; nothing was uploaded", err)
 	}
-	sent := len(pending(r.files))
+	sent := len(r.pending(r.order))
 	if err := r.send(ctx); err != nil {
 		return diag.Failed.Errorf("%w", err)
 	}
@@ -122,14 +141,51 @@ func Run(ctx context.Context, o Options) error {
 	return nil
 }
 
-// fetch downloads files into a new directory.
-func (r *run) fetch(ctx context.Context, paths []string) (site.Dir, error) {
-	dir, err := os.MkdirTemp(string(r.work), "host-")
-	if err == nil && len(paths) > 0 {
-		err = r.Host.Fetch(ctx, paths, site.Dir(dir))
+// stage keeps a copy of a file that has been verified.
+func (r *run) stage(path string, data []byte) error {
+	r.order = append(r.order, path)
+	r.want[path] = sha256.Sum256(data)
+	if err := os.MkdirAll(filepath.Dir(r.staged.Path(path)), 0o777); err != nil {
+		return err
 	}
-	if err != nil {
-		return "", fmt.Errorf("cannot read from %s: %w", r.Host, err)
-	}
-	return site.Dir(dir), nil
+	return os.WriteFile(r.staged.Path(path), data, 0o666)
 }
+
+// fetch downloads files, in place of any earlier copies.
+func (r *run) fetch(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	for _, path := range paths {
+		if err := os.RemoveAll(r.fetched.Path(path)); err != nil {
+			return err
+		}
+	}
+	if err := r.Host.Fetch(ctx, paths, r.fetched); err != nil {
+		return fmt.Errorf("cannot read from %s: %w", r.Host, err)
+	}
+	for _, path := range paths {
+		found, err := digestOf(r.fetched.Path(path))
+		if err != nil {
+			return err
+		}
+		r.found[path] = found
+	}
+	return nil
+}
+
+func digestOf(name string) (digest, error) {
+	f, err := os.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return digest{}, nil
+	} else if err != nil {
+		return digest{}, err
+	}
+	defer f.Close()
+	h := sha256.New()
+	_, err = io.Copy(h, f)
+	return digest(h.Sum(nil)), err
+}
+
+// hostLacks reports whether a file was missing when the host was last asked for it.
+func (r *run) hostLacks(path string) bool { return r.found[path] == digest{} }

@@ -59,7 +59,7 @@ func (r *Remote) open(ctx context.Context) error {
 	}
 	version := make(chan error) // rclone is slow to start, so both questions are asked at once
 	go func() { version <- r.checkVersion(ctx) }()
-	features, err := r.run(ctx, "backend", "features", "--", r.path)
+	features, err := r.run(ctx, nil, "backend", "features", "--", r.path)
 	if err := cmp.Or(<-version, err); err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (r *Remote) List(ctx context.Context) ([]deploy.Entry, error) {
 		return nil, err
 	}
 	// The server's dates come with the listing. rclone's own cost a request each.
-	out, err := r.run(ctx, "lsjson", "--recursive", "--files-only", "--no-mimetype", "--use-server-modtime",
+	out, err := r.run(ctx, nil, "lsjson", "--recursive", "--files-only", "--no-mimetype", "--use-server-modtime",
 		"--copy-links", "--", r.join(wire.Dir))
 	// Any other failure could hide a live site.
 	if isNotFound(err) {
@@ -99,7 +99,7 @@ func (r *Remote) checkBucket(ctx context.Context) error {
 	}
 	// A key may be allowed to list only its own prefix, so the bucket is tried last.
 	for _, path := range []string{r.path, strings.TrimSuffix(strings.TrimRight(r.path, "/"), prefix)} {
-		if _, err := r.run(ctx, "lsf", "--", path); !isNotFound(err) {
+		if _, err := r.run(ctx, nil, "lsf", "--", path); !isNotFound(err) {
 			return err
 		}
 	}
@@ -141,7 +141,7 @@ func (r *Remote) sendAndRename(ctx context.Context, u deploy.Upload, flags []str
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 		defer cancel()
-		_, _ = r.run(ctx, "purge", "--retries=1", "--", temporary) // what is left does no harm
+		_, _ = r.run(ctx, nil, "purge", "--retries=1", "--", temporary) // what is left does no harm
 	}()
 	if err := r.runOn(ctx, u.Paths, "copy", string(u.From), temporary, flags...); err != nil {
 		return err

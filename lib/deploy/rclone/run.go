@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -49,7 +50,7 @@ func (r *Remote) setEnvironment(ctx context.Context) error {
 	if len(others) == 0 {
 		return nil
 	}
-	backends, err := r.run(ctx, "help", "backends")
+	backends, err := r.run(ctx, nil, "help", "backends")
 	for _, variable := range others {
 		backend, _, _ := strings.Cut(strings.TrimPrefix(variable, "RCLONE_"), "_")
 		if bytes.Contains(backends, []byte("\n  "+strings.ToLower(backend)+" ")) {
@@ -61,7 +62,7 @@ func (r *Remote) setEnvironment(ctx context.Context) error {
 
 // checkVersion refuses an rclone that writes files in place, or cannot make an upload conditional.
 func (r *Remote) checkVersion(ctx context.Context) error {
-	out, err := r.run(ctx, "version")
+	out, err := r.run(ctx, nil, "version")
 	if err != nil {
 		return err
 	}
@@ -74,10 +75,10 @@ func (r *Remote) checkVersion(ctx context.Context) error {
 }
 
 // run returns rclone's output. An error holds the last line of its log.
-func (r *Remote) run(ctx context.Context, args ...string) ([]byte, error) {
+func (r *Remote) run(ctx context.Context, input io.Reader, args ...string) ([]byte, error) {
 	var log strings.Builder
 	cmd := exec.CommandContext(ctx, "rclone", args...)
-	cmd.Env, cmd.Stderr = slices.Concat(r.env, always), &log
+	cmd.Env, cmd.Stdin, cmd.Stderr = slices.Concat(r.env, always), input, &log
 	// An interrupt lets rclone remove a file that it has half written.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 5 * time.Second
@@ -100,17 +101,8 @@ func (r *Remote) run(ctx context.Context, args ...string) ([]byte, error) {
 
 // runOn runs a command such as copy on some of the files under from.
 func (r *Remote) runOn(ctx context.Context, paths []string, command, from, to string, flags ...string) error {
-	list, err := os.CreateTemp("", "rsas-files-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(list.Name())
-	_, err = list.WriteString(strings.Join(paths, "\n") + "\n")
-	if err := errors.Join(err, list.Close()); err != nil {
-		return err
-	}
-	args := append([]string{command, "--files-from-raw", list.Name(), "--no-traverse", "--copy-links"}, flags...)
-	_, err = r.run(ctx, append(args, "--", from, to)...)
+	args := append([]string{command, "--files-from-raw=-", "--no-traverse", "--copy-links"}, flags...)
+	_, err := r.run(ctx, strings.NewReader(strings.Join(paths, "\n")), append(args, "--", from, to)...)
 	return err
 }
 
