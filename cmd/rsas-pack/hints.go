@@ -22,10 +22,6 @@ func addHints(c *cli.Command, dir site.Dir) {
 	c.Hint(pack.ErrKeyUsed, "make a key with a kid that is new to the site: rsas-sign --new-key FILE --kid KID")
 	c.Hint(pack.ErrSignCommand,
 		`--sign-with must print its input again, with "kid" and "sig" added by the key of --pin`)
-	c.Hint(pack.ErrUnsigned, "pipe records through rsas-sign first"+untouched)
-	c.Hint(pack.ErrOtherSigner, "give rsas-sign and rsas-pack the same key, and edit records only before rsas-sign"+
-		untouched)
-	c.Hint(pack.ErrNotRecord, "only records from rsas-mint can be packed"+untouched)
 	c.Hint(pack.ErrOutgrown, "another run came first; mint again, and sign and pack the result"+untouched)
 	c.Hint(pack.ErrLateWithdrawal, "run rsas-mint --withdraw again"+untouched)
 	c.Hint(pack.ErrDiscovery, "restore %s, which copies often lose for its leading dot; "+

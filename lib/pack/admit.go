@@ -1,10 +1,7 @@
 package pack
 
 import (
-	"bytes"
 	"fmt"
-	"iter"
-	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/identity"
@@ -24,37 +21,30 @@ type admission struct {
 
 // admit accepts each offer that is the next revision of its id.
 func admit(in *input, x *index.Index, outgrown bool) (*admission, error) {
-	a := &admission{outgrown: outgrown, accepted: make([]bool, 0, in.count)}
+	a := &admission{outgrown: outgrown, accepted: make([]bool, in.count)}
 	type place struct{ at, size int64 }
 	taken := map[identity.Handle]place{} // the last accepted offer of each id that may come again
-	for o, err := range in.all() {
-		if err != nil {
-			return nil, err
-		}
+	return a, in.each(func(i int64, o *offer) (err error) {
 		var latest wire.Record
 		if before, ok := taken[o.Handle]; ok {
 			data, err := in.offers.Bytes(before.at, before.size)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			latest = reparse(data)
 		} else if known := x.Item(o.Handle); known != nil {
 			latest = *known.Latest()
 		}
-		ok, err := a.judge(o, &latest)
-		if err != nil {
-			return nil, err
-		}
-		a.accepted = append(a.accepted, ok)
-		if ok && in.repeated[o.Handle] {
+		a.accepted[i], err = a.judge(o, &latest)
+		if a.accepted[i] && in.repeated[o.Handle] {
 			taken[o.Handle] = place{o.at, int64(o.Size)}
 		}
-	}
-	return a, nil
+		return err
+	})
 }
 
 // judge reports whether an offer can follow latest, which is zero for a new id.
-func (a *admission) judge(o offer, latest *wire.Record) (bool, error) {
+func (a *admission) judge(o *offer, latest *wire.Record) (bool, error) {
 	if isNew := latest.Rev == 0 && o.Rev == 1 && !o.Withdrawn; isNew && !a.outgrown {
 		return true, nil
 	}
@@ -80,7 +70,7 @@ func (a *admission) judge(o offer, latest *wire.Record) (bool, error) {
 	return false, nil
 }
 
-func (a *admission) skip(o offer, format string, args ...any) {
+func (a *admission) skip(o *offer, format string, args ...any) {
 	if len(a.warnings) == maxWarnings {
 		a.unlisted++
 		return
@@ -94,19 +84,5 @@ func (a *admission) warn(log *diag.Log) {
 	}
 	if a.unlisted > 0 {
 		log.Warnf("skipped %s for reasons like these", diag.Count(a.unlisted, "more record"))
-	}
-}
-
-// records yields as much of each accepted offer as a page needs.
-func (a *admission) records(in *input) iter.Seq2[wire.Record, error] {
-	return func(yield func(wire.Record, error) bool) {
-		i := 0
-		for o, err := range in.all() {
-			r := wire.Record{Bytes: bytes.Clone(o.bytes), ObservedAt: wire.Floor(time.Unix(o.Observed, 0))}
-			if (err != nil || a.accepted[i]) && !yield(r, err) {
-				return
-			}
-			i++
-		}
 	}
 }

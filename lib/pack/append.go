@@ -5,11 +5,14 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/internal/identity"
 	"github.com/rsas-feed/rsas/lib/internal/index"
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
+	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -24,13 +27,13 @@ func (p *Publisher) Append(r io.Reader, reportPath string) error {
 	if err != nil {
 		return err
 	}
-	basis, err := p.readBasis(head)
+	outgrown, err := p.readBasis(head)
 	if err != nil {
 		return err
 	}
-	in := newInput()
+	in := &input{offers: spool.New(inputInMemory), seen: make([]byte, 4<<20), repeated: map[identity.Handle]bool{}}
 	defer in.offers.Close()
-	if err := p.readInput(in, r, head.Signer); err != nil {
+	if err := in.read(r, head.Signer, p.Log); err != nil {
 		return err
 	}
 	var report *item.Listing
@@ -54,7 +57,7 @@ func (p *Publisher) Append(r io.Reader, reportPath string) error {
 	}
 	var verdict *admission
 	u, err := p.resume(head, func(x *index.Index) (err error) {
-		verdict, err = admit(in, x, basis.outgrown(head, x.Last))
+		verdict, err = admit(in, x, outgrown(head, x.Last))
 		return err
 	})
 	if err != nil {
@@ -65,8 +68,15 @@ func (p *Publisher) Append(r io.Reader, reportPath string) error {
 		u.mergeReport(report)
 	}
 	before := u.head.Count()
-	u.records = verdict.records(in)
-	if err := p.write(u); err != nil {
+	addAccepted := func() error {
+		return in.each(func(i int64, o *offer) error {
+			if !verdict.accepted[i] {
+				return nil
+			}
+			return u.add(wire.Record{Bytes: bytes.Clone(o.bytes), ObservedAt: wire.Floor(time.Unix(o.Observed, 0))})
+		})
+	}
+	if err := u.write(addAccepted, u.stagePage, u.stageOthers, u.stageHead); err != nil {
 		return err
 	}
 	if u.head.LastPage > head.LastPage {
@@ -76,6 +86,31 @@ func (p *Publisher) Append(r io.Reader, reportPath string) error {
 	p.Log.Notef("appended %s, skipped %d; %s holds %d",
 		diag.Count(appended, "record"), in.count-appended, p.Site, u.head.Count())
 	return nil
+}
+
+// readBasis notes the archive that a run's records were minted against, and returns a test of whether a
+// later one has other records. Their ids are then in doubt: another run may have given the same item another.
+func (p *Publisher) readBasis(head *site.Head) (outgrown func(*site.Head, *site.Page) bool, err error) {
+	// Minting sees the pages that an interrupted run left beyond the head.
+	n := head.LastPage
+	for p.Site.Has(wire.PagePath(n + 1)) {
+		n++
+	}
+	lastPage, _ := site.Read(p.Site, wire.PagePath(n), wire.MaxPageBytes) // the index reports a damaged page
+	var stated *site.Head
+	if p.MintedAgainst != "" {
+		raw, err := os.ReadFile(p.MintedAgainst)
+		if err == nil {
+			stated, err = site.DecodeHeadUnverified(raw)
+		}
+		if err != nil {
+			return nil, diag.Hint(diag.Usage.Errorf("reading the head in %s: %w", p.MintedAgainst, err),
+				"give a copy of %s that was taken before minting", p.Site.Path(wire.HeadPath))
+		}
+	}
+	return func(later *site.Head, last *site.Page) bool {
+		return !bytes.Equal(lastPage, last.Raw) || stated != nil && stated.Chain() != later.Chain()
+	}, nil
 }
 
 // refreshIndex spares the next run the reading of pages that have just frozen.

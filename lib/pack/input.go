@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -22,8 +21,9 @@ const inputInMemory = 1 << 20
 // input holds the verified records of a run until all have passed. They go to
 // a temporary file, since a run may bring millions.
 type input struct {
-	offers *spool.Buffer
-	count  int64
+	offers    *spool.Buffer
+	count     int64
+	heartbeat bool // whether one came
 	// seen is a Bloom filter of the ids. It puts in repeated every id that
 	// comes more than once, and a few others.
 	seen     []byte
@@ -46,78 +46,73 @@ type summary struct {
 	Withdrawn bool
 }
 
-func newInput() *input {
-	return &input{offers: spool.New(inputInMemory), seen: make([]byte, 4<<20), repeated: map[identity.Handle]bool{}}
-}
-
-// readInput checks each line of r, which key must have signed, and adds it to in.
-func (p *Publisher) readInput(in *input, r io.Reader, key keys.Public) error {
+// read checks each line of r, which key must have signed, and keeps the records.
+func (in *input) read(r io.Reader, key keys.Public, log *diag.Log) error {
 	ring := wire.NewKeyring(key)
-	alive := false
-	type batch struct {
-		offers []offer
-		lines  int
-	}
-	err := ndjson.Process(r, func(lines []ndjson.Line) (batch, error) {
-		b := batch{make([]offer, 0, len(lines)), len(lines)}
+	err := ndjson.Process(r, func(lines []ndjson.Line) ([]offer, error) {
+		offers := make([]offer, len(lines))
 		objects, faults := ring.VerifyLines(ndjson.Texts(lines))
-		now := time.Now()
 		for i, line := range lines {
-			// Another signer, or one behind a filter that added a member, may have signed the heartbeat.
-			if wire.IsHeartbeat(objects[i]) || faults[i] == nil && objects[i].Text("type") == "heartbeat" {
-				continue
+			if err := offers[i].parse(objects[i], faults[i], key); err != nil {
+				return nil, line.Wrap(err)
 			}
-			if faults[i] != nil {
-				return batch{}, line.Wrap(explainFault(faults[i], key))
-			}
-			r, err := wire.ParseRecord(objects[i])
-			if err != nil {
-				return batch{}, diag.Mark(line.Wrap(err), ErrNotRecord)
-			}
-			if r.ObservedAt.Ahead(now) {
-				err := fmt.Errorf("observed at %s, which is in the future: the clock reads %s",
-					r.ObservedAt, wire.Floor(now))
-				return batch{}, diag.Hint(line.Wrap(err),
-					"set the clock of this machine, or of the one that fetched; nothing was written")
-			}
-			s := summary{
-				Line: line.Number, Rev: r.Rev, Observed: r.ObservedAt.Std().Unix(),
-				Handle: identity.HandleOf(r.ID), Size: uint16(len(r.Bytes)), Withdrawn: r.Withdrawn,
-			}
-			b.offers = append(b.offers, offer{summary: s, bytes: r.Bytes})
+			offers[i].Line = line.Number
 		}
-		return b, nil
-	}, func(b batch) error {
-		alive = alive || b.lines > 0
-		for _, o := range b.offers {
+		return offers, nil
+	}, func(offers []offer) error {
+		for _, o := range offers {
 			if err := in.add(o); err != nil {
 				return err
 			}
 		}
-		p.Log.Progress("checking record", in.count, 0)
+		log.Progress("checking record", in.count, 0)
 		return nil
 	})
-	if err == nil && !alive {
-		err = ErrNoInput
+	if err == nil && in.count == 0 && !in.heartbeat {
+		return ErrNoInput
 	}
 	return err
 }
 
-func explainFault(err error, key keys.Public) error {
-	if unknown, ok := errors.AsType[wire.UnknownKidError](err); ok {
-		err := fmt.Errorf("signed by key %q, but the site's key is %q", unknown.Kid, key.Kid)
-		return diag.Mark(err, ErrOtherSigner)
-	}
+// parse fills o from a line and the verdict on its signature. A heartbeat leaves it empty.
+func (o *offer) parse(line wire.Object, fault error, key keys.Public) error {
+	const sameKey = "give rsas-sign and rsas-pack the same key, and edit records only before rsas-sign"
+	refuse := func(err error, hint string) error { return diag.Hint(err, "%s; nothing was written", hint) }
+	unknown, isUnknown := errors.AsType[wire.UnknownKidError](fault)
 	switch {
-	case errors.Is(err, wire.ErrUnsigned):
-		return diag.Mark(err, ErrUnsigned)
-	case errors.Is(err, wire.ErrBadSignature):
-		return diag.Mark(err, ErrOtherSigner)
+	// Another signer, or one behind a filter that added a member, may have signed the heartbeat.
+	case wire.IsHeartbeat(line), fault == nil && line.Text("type") == "heartbeat":
+		return nil
+	case isUnknown:
+		return refuse(fmt.Errorf("signed by key %q, but the site's key is %q", unknown.Kid, key.Kid), sameKey)
+	case errors.Is(fault, wire.ErrBadSignature):
+		return refuse(fault, sameKey)
+	case errors.Is(fault, wire.ErrUnsigned):
+		return refuse(fault, "pipe records through rsas-sign first")
+	case fault != nil:
+		return refuse(fault, "give one signed JSON object a line")
 	}
-	return diag.Hint(err, "give one signed JSON object a line; nothing was written")
+	r, err := wire.ParseRecord(line)
+	if err != nil {
+		return refuse(err, "only records from rsas-mint can be packed")
+	}
+	if now := time.Now(); r.ObservedAt.Ahead(now) {
+		err := fmt.Errorf("observed at %s, which is in the future: the clock reads %s", r.ObservedAt, wire.Floor(now))
+		return refuse(err, "set the clock of this machine, or of the one that fetched")
+	}
+	o.bytes = r.Bytes
+	o.summary = summary{
+		Rev: r.Rev, Observed: r.ObservedAt.Std().Unix(),
+		Handle: identity.HandleOf(r.ID), Size: uint16(len(r.Bytes)), Withdrawn: r.Withdrawn,
+	}
+	return nil
 }
 
 func (in *input) add(o offer) error {
+	if o.bytes == nil {
+		in.heartbeat = true
+		return nil
+	}
 	in.count++
 	maybeSeen := true
 	for _, hash := range []uint32{uint32(o.Handle >> 1), uint32(o.Handle >> 32)} {
@@ -135,29 +130,29 @@ func (in *input) add(o offer) error {
 	return err
 }
 
-// all yields the offers in order. The bytes of each last until the next.
-func (in *input) all() iter.Seq2[offer, error] {
-	return func(yield func(offer, error) bool) {
-		section, err := in.offers.Reader()
-		if err != nil {
-			yield(offer{}, err)
-			return
+// each calls f on the offers in order, with their places. The bytes of each last until the next.
+func (in *input) each(f func(i int64, o *offer) error) error {
+	section, err := in.offers.Reader()
+	if err != nil {
+		return err
+	}
+	r := bufio.NewReaderSize(section, 64<<10)
+	o := &offer{bytes: make([]byte, 0, wire.MaxRecordBytes)}
+	summarySize := binary.Size(o.summary)
+	for i := range in.count {
+		o.at += int64(len(o.bytes) + summarySize)
+		if err := binary.Read(r, binary.LittleEndian, &o.summary); err != nil {
+			return err
 		}
-		r := bufio.NewReaderSize(section, 64<<10)
-		o := offer{bytes: make([]byte, 0, wire.MaxRecordBytes)}
-		summarySize := binary.Size(o.summary)
-		for range in.count {
-			o.at += int64(len(o.bytes) + summarySize)
-			err := binary.Read(r, binary.LittleEndian, &o.summary)
-			if err == nil {
-				o.bytes = o.bytes[:o.Size]
-				_, err = io.ReadFull(r, o.bytes)
-			}
-			if !yield(o, err) || err != nil {
-				return
-			}
+		o.bytes = o.bytes[:o.Size]
+		if _, err := io.ReadFull(r, o.bytes); err != nil {
+			return err
+		}
+		if err := f(i, o); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // reparse reads a record that has been parsed before.

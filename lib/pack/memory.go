@@ -17,19 +17,19 @@ import (
 // publication's folder, so restoring a backup of the site does not turn it back too.
 const memoryFile = "head.json"
 
-func (p *Publisher) folder(u *update) site.Dir {
-	return site.Dir(folder.Of(p.State, u.key, u.head.FormerKeys))
+func (u *update) folder() site.Dir {
+	return site.Dir(folder.Of(u.State, u.key, u.head.FormerKeys))
 }
 
 // checkMemory refuses a site that does not continue the last head that this machine signed.
-func (p *Publisher) checkMemory(u *update) error {
-	if p.State == "" || p.Force {
+func (u *update) checkMemory() error {
+	if u.State == "" || u.Force {
 		return nil
 	}
-	last, file, err := site.ReadUnverifiedAs(p.folder(u), memoryFile, wire.ParseHead)
+	last, file, err := site.ReadUnverifiedAs(u.folder(), memoryFile, wire.ParseHead)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
-			p.Log.Warnf("a restored backup would go unnoticed in this run: in %s: %v", p.folder(u), err)
+			u.Log.Warnf("a restored backup would go unnoticed in this run: in %s: %v", u.folder(), err)
 		}
 		return nil
 	}
@@ -41,22 +41,22 @@ func (p *Publisher) checkMemory(u *update) error {
 		fault = fmt.Sprintf("holds %s, but this machine has signed %d", diag.Count(u.head.Count(), "record"), last.Count())
 	case unknownKey != nil:
 		fault = "is from before a key rotation that this machine made"
-	case p.chainAt(u, last.Count()) != last.Chain():
+	case u.chainAt(last.Count()) != last.Chain():
 		fault = fmt.Sprintf("does not hold the %s that this machine signed", diag.Count(last.Count(), "record"))
 	default:
 		return nil
 	}
-	return fmt.Errorf("%s %s for this publication; %w", p.Site, fault, ErrRestored)
+	return fmt.Errorf("%s %s for this publication; %w", u.Site, fault, ErrRestored)
 }
 
 // chainAt returns the site's chain at a position, or zero if it cannot be read.
-func (p *Publisher) chainAt(u *update, position int64) wire.Chain {
+func (u *update) chainAt(position int64) wire.Chain {
 	chain, inHead := u.head.ChainAt(position)
 	if inHead || position == 0 {
 		return chain
 	}
 	number := (position - 1) / int64(u.discovery.PageSize)
-	if page, _, err := site.ReadUnverifiedAs(p.Site, wire.PagePath(number), wire.ParsePage); err == nil {
+	if page, _, err := site.ReadUnverifiedAs(u.Site, wire.PagePath(number), wire.ParsePage); err == nil {
 		chain, _ = page.ChainAt(position)
 	}
 	return chain
@@ -64,19 +64,19 @@ func (p *Publisher) chainAt(u *update, position int64) wire.Chain {
 
 // remember keeps the head of u, which is now in place. One that differs from the
 // kept head only in its date would refuse nothing more, and is spared the write.
-func (p *Publisher) remember(u *update) {
+func (u *update) remember() {
 	kept := u.remembered
-	if p.State == "" || kept != nil && kept.Count() == u.head.Count() && kept.Signer.Kid == u.key.Kid {
+	if u.State == "" || kept != nil && kept.Count() == u.head.Count() && kept.Signer.Kid == u.key.Kid {
 		return
 	}
-	head, err := os.ReadFile(p.Site.Path(wire.HeadPath))
+	head, err := os.ReadFile(u.Site.Path(wire.HeadPath))
 	if err == nil {
-		err = os.MkdirAll(string(p.folder(u)), 0o700)
+		err = os.MkdirAll(string(u.folder()), 0o700)
 	}
 	if err == nil {
-		err = durable.WriteFile(p.folder(u).Path(memoryFile), head)
+		err = durable.WriteFile(u.folder().Path(memoryFile), head)
 	}
 	if err != nil {
-		p.Log.Warnf("cannot keep the head, so a restored backup would go unnoticed: %v", err)
+		u.Log.Warnf("cannot keep the head, so a restored backup would go unnoticed: %v", err)
 	}
 }

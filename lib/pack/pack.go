@@ -29,9 +29,6 @@ var (
 	ErrNoInput        = errors.New("no record and no heartbeat on standard input, so nothing was written")
 	ErrKeyUsed        = errors.New("the new key or its kid is not new")
 	ErrSignCommand    = errors.New("the signing command")
-	ErrUnsigned       = errors.New("a line of the input is not signed")
-	ErrOtherSigner    = errors.New("a line of the input is not as the site's key signed it")
-	ErrNotRecord      = errors.New("a line of the input is not a record")
 	ErrLateWithdrawal = errors.New("a withdrawal is not the item's next revision")
 	ErrOutgrown       = errors.New("the archive has grown since this record was minted")
 	ErrDiscovery      = errors.New("the discovery document is damaged")
@@ -67,15 +64,16 @@ func (p *Publisher) Init(pageSize int) error {
 	}
 	empty := wire.NewSpan(0, wire.Chain{})
 	u := &update{
-		key:       p.Signer.Public(),
-		head:      &wire.Head{Span: empty, GeneratedAt: wire.Ceil(time.Now()), Cadence: cmp.Or(p.Cadence, time.Hour)},
-		page:      &wire.Page{Span: empty},
-		discovery: &wire.Discovery{Title: defaultTitle, PageSize: cmp.Or(pageSize, wire.DefaultPageSize)},
+		Publisher:   p,
+		key:         p.Signer.Public(),
+		head:        wire.Head{Span: empty, GeneratedAt: wire.Ceil(time.Now()), Cadence: cmp.Or(p.Cadence, time.Hour)},
+		page:        &wire.Page{Span: empty},
+		pageChanged: true,
+		discovery:   &wire.Discovery{Title: defaultTitle, PageSize: cmp.Or(pageSize, wire.DefaultPageSize)},
 	}
 	u.key.Kid = cmp.Or(u.key.Kid, keys.DefaultKid)
-	u.pageChanged = true
-	p.describe(u.discovery)
-	startsOver := p.checkMemory(u) != nil
+	u.describe()
+	startsOver := u.checkMemory() != nil
 	unlock, err := sitewrite.Lock(p.Site, p.Log)
 	if err != nil {
 		return err
@@ -84,7 +82,7 @@ func (p *Publisher) Init(pageSize int) error {
 	if err := p.checkUnused(); err != nil {
 		return err
 	}
-	if err := p.write(u); err != nil {
+	if err := u.write(u.stagePage, u.stageOthers, u.stageHead); err != nil {
 		return err
 	}
 	if startsOver {
@@ -93,6 +91,14 @@ func (p *Publisher) Init(pageSize int) error {
 	}
 	p.Log.Notef("made an empty site in %s; consumers pin: %s", p.Site, u.key)
 	return nil
+}
+
+// lock checks what the Publisher was given, and takes the lock of a site that exists.
+func (p *Publisher) lock() (unlock func(), err error) {
+	if err := cmp.Or(p.Site.Check(), p.checkSettings()); err != nil {
+		return nil, err
+	}
+	return sitewrite.Lock(p.Site, p.Log)
 }
 
 // checkUnused allows only what an interrupted Init can have left.

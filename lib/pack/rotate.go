@@ -1,15 +1,12 @@
 package pack
 
 import (
-	"cmp"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
 	"github.com/rsas-feed/rsas/lib/keys"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -18,10 +15,7 @@ import (
 // Rotate retires the old key and signs the head with the Publisher's. It first
 // checks every signature in the site, and writes to out what it endorsed.
 func (p *Publisher) Rotate(old keys.Public, out io.Writer) error {
-	if err := cmp.Or(p.Site.Check(), p.checkSettings()); err != nil {
-		return err
-	}
-	unlock, err := sitewrite.Lock(p.Site, p.Log)
+	unlock, err := p.lock()
 	if err != nil {
 		return err
 	}
@@ -40,30 +34,23 @@ func (p *Publisher) Rotate(old keys.Public, out io.Writer) error {
 		}
 	}
 	if err := p.audit(head); err != nil {
-		return err
+		return p.Site.Damaged(err)
 	}
 	u, err := p.resume(head, nil)
 	if err != nil {
 		return err
 	}
 	if !repeated {
-		u.key, u.head.FormerKeys, u.rotating = next, append(u.head.FormerKeys, head.Signer), true
+		u.key, u.head.FormerKeys = next, append(u.head.FormerKeys, head.Signer)
 	}
-	if err := p.write(u); err != nil {
+	// The head goes first, so that no file is ever signed by a key that the head does not know.
+	if err := u.write(u.stageHead, u.stagePage, u.stageOthers); err != nil {
 		return err
 	}
 	p.Log.Notef("%s is now signed by key %s, which endorses count %d and chain %s; tell consumers to pin: %s",
 		p.Site, u.key.Kid, u.head.Count(), u.head.Chain(), u.key)
-	line, err := json.Marshal(struct {
-		Type  string     `json:"type"`
-		Kid   string     `json:"kid"`
-		Key   string     `json:"key"`
-		Count int64      `json:"count"`
-		Chain wire.Chain `json:"chain"`
-	}{"rotation", u.key.Kid, u.key.Value(), u.head.Count(), u.head.Chain()})
-	if err == nil {
-		_, err = out.Write(append(line, '\n'))
-	}
+	_, err = fmt.Fprintf(out, `{"type":"rotation","kid":%q,"key":%q,"count":%d,"chain":%q}`+"\n",
+		u.key.Kid, u.key.Value(), u.head.Count(), u.head.Chain()) // none of which has a character to escape
 	return err
 }
 
@@ -86,19 +73,15 @@ func checkFresh(next keys.Public, used []keys.Public) error {
 func (p *Publisher) audit(head *site.Head) error {
 	pins := wire.NewKeyring(head.Signer)
 	_, last, err := p.Site.PageFiles()
-	if err == nil {
-		_, err = site.DecodeHead(head.Raw, pins)
-	}
-	if err == nil {
-		last = max(last, head.LastPage)
-		route := site.Route{Store: p.Site, Head: head, Last: last, Ring: head.Ring(pins), Audit: true}
-		err = site.Walk(route, site.NoWork, func(page *site.Page, _ struct{}) error {
-			p.Log.Progress("auditing record", page.End(), head.Count())
-			return nil
-		})
-	}
 	if err != nil {
-		return p.Site.Damaged(err)
+		return err
 	}
-	return nil
+	if _, err := site.DecodeHead(head.Raw, pins); err != nil {
+		return err
+	}
+	route := site.Route{Store: p.Site, Head: head, Last: max(last, head.LastPage), Ring: head.Ring(pins), Audit: true}
+	return site.Walk(route, site.NoWork, func(page *site.Page, _ struct{}) error {
+		p.Log.Progress("auditing record", page.End(), head.Count())
+		return nil
+	})
 }

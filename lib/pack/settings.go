@@ -10,7 +10,6 @@ import (
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
-	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -24,10 +23,7 @@ const (
 // Set changes the settings alone. The head keeps its date, since nothing shows that
 // the publisher is alive, unless that date is in the future or records lay beyond it.
 func (p *Publisher) Set() error {
-	if err := cmp.Or(p.Site.Check(), p.checkSettings()); err != nil {
-		return err
-	}
-	unlock, err := sitewrite.Lock(p.Site, p.Log)
+	unlock, err := p.lock()
 	if err != nil {
 		return err
 	}
@@ -43,7 +39,7 @@ func (p *Publisher) Set() error {
 	if u.head.Count() == head.Count() && !head.GeneratedAt.Ahead(time.Now()) {
 		u.head.GeneratedAt = head.GeneratedAt
 	}
-	return p.write(u)
+	return u.write(u.stagePage, u.stageOthers, u.stageHead)
 }
 
 // checkSettings checks what the Publisher was given.
@@ -78,28 +74,29 @@ func clearable(d *wire.Discovery) map[string]*string {
 	return map[string]*string{"description": &d.Description, "url": &d.URL, "contact": &d.Contact}
 }
 
-// describe puts in d what the Publisher was told about the publication.
-func (p *Publisher) describe(d *wire.Discovery) {
-	for _, name := range p.Clear {
+// describe puts in the discovery document what the Publisher was told about the publication.
+func (u *update) describe() {
+	d := u.discovery
+	for _, name := range u.Clear {
 		*clearable(d)[name] = ""
 	}
-	d.Title = cmp.Or(plaintext.Clean(p.Title, wire.MaxTitle), d.Title)
-	d.URL = cmp.Or(strings.TrimSpace(p.URL), d.URL)
-	d.Description = cmp.Or(plaintext.Clean(p.Description, maxDescription), d.Description)
-	d.Contact = cmp.Or(plaintext.Clean(p.Contact, maxContact), d.Contact)
+	d.Title = cmp.Or(plaintext.Clean(u.Title, wire.MaxTitle), d.Title)
+	d.URL = cmp.Or(strings.TrimSpace(u.URL), d.URL)
+	d.Description = cmp.Or(plaintext.Clean(u.Description, maxDescription), d.Description)
+	d.Contact = cmp.Or(plaintext.Clean(u.Contact, maxContact), d.Contact)
 }
 
 // loadDiscovery reads the site's discovery document into u. Given a title, it
 // makes anew one that is missing.
-func (p *Publisher) loadDiscovery(u *update, ring *wire.Keyring) (err error) {
-	u.discovery, _, err = site.ReadAs(p.Site, wire.DiscoveryPath, ring, wire.ParseDiscovery)
-	if errors.Is(err, fs.ErrNotExist) && p.Title != "" {
+func (u *update) loadDiscovery(ring *wire.Keyring) (err error) {
+	u.discovery, _, err = site.ReadAs(u.Site, wire.DiscoveryPath, ring, wire.ParseDiscovery)
+	if errors.Is(err, fs.ErrNotExist) && u.Title != "" {
 		u.discovery, err = &wire.Discovery{Title: defaultTitle, PageSize: pageSizeOf(u.page)}, nil
 	}
 	if err != nil {
-		return diag.Mark(diag.Failed.Errorf("the site %s is damaged: %w", p.Site, err), ErrDiscovery)
+		return diag.Mark(diag.Failed.Errorf("the site %s is damaged: %w", u.Site, err), ErrDiscovery)
 	}
-	p.describe(u.discovery)
+	u.describe()
 	return nil
 }
 

@@ -14,12 +14,12 @@ import (
 
 // loadSources reads the site's sources document into u, if it has one, and mends
 // the times that a clock wrote while it was ahead.
-func (p *Publisher) loadSources(u *update, ring *wire.Keyring) (err error) {
-	u.sources, _, err = site.ReadAs(p.Site, wire.SourcesPath, ring, wire.ParseSources)
+func (u *update) loadSources(ring *wire.Keyring) (err error) {
+	u.sources, _, err = site.ReadAs(u.Site, wire.SourcesPath, ring, wire.ParseSources)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
-		return diag.Mark(diag.Failed.Errorf("the site %s is damaged: %w", p.Site, err), ErrSources)
+		return diag.Mark(diag.Failed.Errorf("the site %s is damaged: %w", u.Site, err), ErrSources)
 	}
 	now := u.head.GeneratedAt
 	if u.sources.GeneratedAt.Ahead(now.Std()) {
