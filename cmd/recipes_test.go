@@ -191,7 +191,8 @@ func TestShards(t *testing.T) {
 		}
 	}
 	w.write("feeds.toml", registry)
-	const sharded = `HOME=$PWD PARALLEL_SSH=${SSH:-$PWD/ssh} "$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public `
+	const sharded = `HOME=$PWD PARALLEL_SSH=${SSH:-$PWD/ssh} ` +
+		`"$REPO/examples/publish-sharded.sh" "$PWD/feeds.toml" public `
 	w.sh(`cp -R public one; RSAS_CACHE=$PWD/one-cache rsas-publish feeds.toml one k1.key`)
 	w.expect(sharded+"lost.key : a : b", 2, "lost.key")
 	const waiting = "find remote-cache -path '*/outbox/*'"

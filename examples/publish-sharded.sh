@@ -34,7 +34,8 @@ failed() { echo "shard $i on $login failed" | tee -a "$work/failed" >&2; }
 # shellcheck disable=SC2016 # the remote shell expands these
 fetch='set -e; d=$(mktemp -d); trap "rm -rf \"$d\"" EXIT
 	mkdir -p "$d/site" "$d/out/runs"; tar -xmf - -C "$d/site"
-	rsas-fetch --site "$d/site" --outbox --shard "$1" --report "$d/out/report" "$2" >"$d/out/paths" || : >"$d/out/failed"
+	rsas-fetch --site "$d/site" --outbox --shard "$1" --report "$d/out/report" "$2" >"$d/out/paths" ||
+		: >"$d/out/failed"
 	while IFS= read -r run; do cp -R "$run" "$d/out/runs"; done <"$d/out/paths"
 	tar -cf - -C "$d/out" .'
 # shellcheck disable=SC2016
