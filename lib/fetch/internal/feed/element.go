@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
+
+	"github.com/tdewolff/parse/v2/xml"
 
 	"github.com/rsas-feed/rsas/lib/internal/links"
 	"github.com/rsas-feed/rsas/lib/internal/plaintext"
@@ -23,14 +26,15 @@ type element struct {
 	xmlns      string      // the default namespace, if it declares one
 	namespaces []namespace // the others that it declares
 	parent     *element
+	depth      int      // the root's is 1
 	base       *url.URL // from xml:base alone; it may be relative
 }
 
 type namespace struct{ prefix, uri string }
 
-// nextElement reads the next token within a parent, which may be nil.
-func (s *scanner) nextElement(parent *element, base *url.URL) element {
-	e := element{parent: parent, base: base}
+// nextElement reads the next token within a parent.
+func (s *scanner) nextElement(parent *element) element {
+	e := element{parent: parent, depth: parent.depth + 1, base: parent.base}
 	xmlBase := ""
 	e.token = s.next(func(name, raw []byte) {
 		switch key := lower(name); key {
@@ -66,7 +70,7 @@ func (s *scanner) nextElement(parent *element, base *url.URL) element {
 		s.fail("an element declares more namespaces than the limit of %d", maxNamespaces)
 	}
 	if xmlBase != "" {
-		e.base = s.rebase(base, xmlBase)
+		e.base = s.rebase(parent.base, xmlBase)
 	}
 	e.rel = cmp.Or(e.rel, "alternate")
 	return e
@@ -119,4 +123,79 @@ func attributeValue(raw []byte) string {
 		raw = bytes.TrimSpace(raw[1 : len(raw)-1])
 	}
 	return strings.TrimSpace(plaintext.Unescape(string(raw[:min(len(raw), 40*links.MaxLength)])))
+}
+
+// children calls visit on each child of an element, which must read it to its end.
+func (s *scanner) children(parent *element, visit func(*element)) {
+	var e element
+	for !parent.empty && s.err == nil {
+		e = s.nextElement(parent)
+		switch e.kind {
+		case xml.StartTagToken:
+			visit(&e)
+		case xml.EndTagToken:
+			if !bytes.EqualFold(e.name, parent.name) {
+				s.fail("</%.40s> where </%.40s> belongs", e.name, parent.name)
+			}
+			return
+		case xml.ErrorToken:
+			s.fail("the document ends inside <%.40s>; it is truncated, or an end tag is missing", parent.name)
+		}
+	}
+}
+
+// inside gives each token up to the end tag of an element, with how deep inside it the token lies.
+// HTML there need not be balanced, but no item may end there.
+func (s *scanner) inside(e *element, visit func(t token, below int)) {
+	below, namesakes, items := 0, 0, 0
+	for !e.empty {
+		t := s.next(nil)
+		step := 0
+		switch {
+		case t.kind == xml.ErrorToken:
+			s.fail("the document ends inside <%.40s>; it is truncated, or an end tag is missing", e.name)
+			return
+		case t.kind == xml.StartTagToken && !t.empty:
+			step = 1
+		case t.kind == xml.EndTagToken:
+			step = -1
+		}
+		if step != 0 {
+			if bytes.EqualFold(t.name, e.name) {
+				namesakes += step
+			}
+			if t.isItem() {
+				items += step
+			}
+			if !plaintext.IsVoid(t.local) {
+				below = max(below+step, 0)
+			}
+		}
+		switch {
+		case namesakes < 0:
+			return
+		case items < 0:
+			s.fail("<%.40s> has no end tag", e.name)
+		case e.depth+below > MaxDepth:
+			s.fail("elements are nested deeper than the limit of %d", MaxDepth)
+		}
+		visit(t, below)
+	}
+}
+
+// skip reads past an element, and tells whether an item could be lost with it:
+// whether it has fields such as an item has, and whether it has an item with those.
+func (s *scanner) skip(e *element) (hasFields, hasItem bool) {
+	inItem := false
+	s.inside(e, func(t token, _ int) {
+		switch {
+		case t.local == "":
+		case t.isItem():
+			inItem = t.kind == xml.StartTagToken && !t.empty
+		case slices.Contains([]string{"title", "link", "guid", "id", "description", "enclosure"}, t.local):
+			hasFields = true
+			hasItem = hasItem || inItem
+		}
+	})
+	return hasFields, hasItem
 }

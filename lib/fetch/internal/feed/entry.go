@@ -34,32 +34,32 @@ func mayMatter(local string) bool {
 }
 
 // readField adds a child of an item to the current entry.
-func (r *reader) readField(e *element, depth int) {
+func (r *reader) readField(e *element) {
 	if !mayMatter(e.local) {
-		held := r.skip(e.token, depth)
-		if e.isItem() && held.hasFields && r.isNative(e.parent) && r.isNative(e) {
+		hasFields, _ := r.skip(e)
+		if e.isItem() && hasFields && r.isNative(e.parent) && r.isNative(e) {
 			r.fail("<%s> inside <%.40s>; an end tag is missing", e.name, e.parent.name)
 		}
 		return
 	}
 	switch field := r.fieldOf(e); field {
 	case "category", "atom:category", "dc:subject", "itunes:category", "itunes:keywords":
-		r.entry.categories.addCategories(e, r.readValue(e, depth))
+		r.entry.categories.addCategories(e, r.readValue(e))
 	case "author", "atom:author", "dc:creator", "dc:author", "itunes:author":
-		r.entry.authors.add(author(r.readValue(e, depth)))
+		r.entry.authors.add(author(r.readValue(e)))
 	case "source":
-		r.entry.credits.add(innerName(r.readValue(e, depth)))
+		r.entry.credits.add(innerName(r.readValue(e)))
 	case "media:group", "media:content":
-		r.readMedia(e, depth)
+		r.readMedia(e)
 	case "link", "atom:link":
-		r.addValue(linkField(field, e), e, depth)
+		r.addValue(linkField(field, e), e)
 	case "guid":
-		r.addValue(field, e, depth)
+		r.addValue(field, e)
 		if e.isPermaLink != "false" {
 			r.entry.fields["permalink"] = r.entry.fields[field]
 		}
 	default:
-		r.addValue(field, e, depth)
+		r.addValue(field, e)
 	}
 }
 
@@ -80,27 +80,27 @@ func linkField(field string, e *element) string {
 }
 
 // readMedia reads a group or content of Media RSS, whose texts serve if the item has none outside it.
-func (r *reader) readMedia(media *element, depth int) {
+func (r *reader) readMedia(media *element) {
 	r.entry.add("media:content", value{text: media.url, base: media.base})
 	r.children(media, func(e *element) {
 		switch {
 		case e.local == "content" && media.local == "group":
-			r.readMedia(e, depth+1)
+			r.readMedia(e)
 		case e.local == "title" || e.local == "description":
-			r.addValue("media:inner "+e.local, e, depth+1)
+			r.addValue("media:inner "+e.local, e)
 		default:
-			r.skip(e.token, depth+1)
+			r.skip(e)
 		}
 	})
 }
 
 // addValue reads an element as a field of the current entry, or skips it if that is "".
-func (r *reader) addValue(field string, e *element, depth int) {
+func (r *reader) addValue(field string, e *element) {
 	if field == "" {
-		r.skip(e.token, depth)
+		r.skip(e)
 		return
 	}
-	v := r.readValue(e, depth)
+	v := r.readValue(e)
 	switch e.local {
 	case "link":
 		v.text = cmp.Or(e.href, v.text)
@@ -121,14 +121,7 @@ func (n *entry) add(field string, v value) {
 }
 
 // best returns the first value in these fields, or else an empty one.
-func (n *entry) best(fields ...string) value {
-	for _, field := range fields {
-		if values := n.fields[field]; len(values) > 0 {
-			return values[0]
-		}
-	}
-	return value{}
-}
+func (n *entry) best(fields ...string) value { return cmp.Or(n.all(fields...)...) }
 
 // all returns the values in these fields.
 func (n *entry) all(fields ...string) []value {

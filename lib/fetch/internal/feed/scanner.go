@@ -11,8 +11,6 @@ import (
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/xml"
-
-	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 )
 
 // maxName bounds the name of an element or attribute.
@@ -68,7 +66,9 @@ func (s *scanner) spend(n int) { s.err = cmp.Or(s.err, s.budget.spend(n)) }
 // next returns the next token. If attribute is set, it is called for each of a start tag's.
 func (s *scanner) next(attribute func(name, raw []byte)) token {
 	for s.err == nil {
-		kind, raw := s.lex()
+		// The lexer would read text byte by byte.
+		s.input.Move(max(bytes.IndexByte(s.data[s.input.Offset():], '<'), 0))
+		kind, raw := s.lexer.Next()
 		t := token{kind: kind, raw: raw, name: s.lexer.Text()}
 		switch kind {
 		case xml.StartTagToken:
@@ -89,12 +89,6 @@ func (s *scanner) next(attribute func(name, raw []byte)) token {
 		}
 	}
 	return token{}
-}
-
-// lex returns the lexer's next token outside a tag, after moving it over any text, which it would read byte by byte.
-func (s *scanner) lex() (xml.TokenType, []byte) {
-	s.input.Move(max(bytes.IndexByte(s.data[s.input.Offset():], '<'), 0))
-	return s.lexer.Next()
 }
 
 // instructionLength returns how far off the "?>" is that ends a processing instruction, which the lexer would
@@ -189,65 +183,3 @@ func (t *token) is(name string) bool {
 
 // isItem reports an unprefixed <item> or <entry> tag.
 func (t *token) isItem() bool { return t.is("item") || t.is("entry") }
-
-// inside gives each token up to the end tag of an element at some depth, with
-// how deep inside it the token lies. HTML there need not be balanced, but no
-// item may end there.
-func (s *scanner) inside(element token, depth int, visit func(t token, below int)) {
-	below, namesakes, items := 0, 0, 0
-	for !element.empty {
-		t := s.next(nil)
-		step := 0
-		switch {
-		case t.kind == xml.ErrorToken:
-			s.fail("the document ends inside <%.40s>; it is truncated, or an end tag is missing", element.name)
-			return
-		case t.kind == xml.StartTagToken && !t.empty:
-			step = 1
-		case t.kind == xml.EndTagToken:
-			step = -1
-		}
-		if step != 0 {
-			if bytes.EqualFold(t.name, element.name) {
-				namesakes += step
-			}
-			if t.isItem() {
-				items += step
-			}
-			if !plaintext.IsVoid(t.local) {
-				below = max(below+step, 0)
-			}
-		}
-		switch {
-		case namesakes < 0:
-			return
-		case items < 0:
-			s.fail("<%.40s> has no end tag", element.name)
-		case depth+below > MaxDepth:
-			s.fail("elements are nested deeper than the limit of %d", MaxDepth)
-		}
-		visit(t, below)
-	}
-}
-
-// skipped tells whether an item could be lost with an element that was skipped.
-type skipped struct {
-	hasFields bool // such as an item has
-	hasItem   bool // with such fields
-}
-
-func (s *scanner) skip(element token, depth int) skipped {
-	var found skipped
-	inItem := false
-	s.inside(element, depth, func(t token, _ int) {
-		switch {
-		case t.local == "":
-		case t.isItem():
-			inItem = t.kind == xml.StartTagToken && !t.empty
-		case slices.Contains([]string{"title", "link", "guid", "id", "description", "enclosure"}, t.local):
-			found.hasFields = true
-			found.hasItem = found.hasItem || inItem
-		}
-	})
-	return found
-}

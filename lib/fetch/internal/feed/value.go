@@ -35,12 +35,12 @@ type value struct {
 	nested bool // it held tags that were not escaped
 }
 
-func (s *scanner) readValue(e *element, depth int) value {
+func (s *scanner) readValue(e *element) value {
 	kind := e.mediaType
 	isXHTML := strings.Contains(kind, "xhtml") && e.mode != "escaped"
 	v := value{base: e.base}
 	text, tooLong := s.text[:0], false
-	s.inside(e.token, depth, func(t token, below int) {
+	s.inside(e, func(t token, below int) {
 		if len(text)+len(t.raw) > maxText {
 			tooLong = true
 			t.raw, t.name = t.raw[:min(len(t.raw), item.MaxField)], t.name[:min(len(t.name), item.MaxField)]

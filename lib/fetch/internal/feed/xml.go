@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/rsas-feed/rsas/lib/internal/item"
+	"github.com/rsas-feed/rsas/lib/internal/plaintext"
 )
 
 // reader walks an XML feed once, checks its structure, and collects its items.
@@ -37,14 +38,13 @@ type reader struct {
 }
 
 func parseXML(data []byte, location *url.URL) (Document, error) {
-	r := &reader{scanner: newScanner(data), kinds: map[kind]string{}}
-	r.entry.fields = map[string][]value{}
+	r := &reader{scanner: newScanner(data), kinds: map[kind]string{}, entry: entry{fields: map[string][]value{}}}
 	root, err := r.findRoot(location)
 	if err != nil {
 		return Document{}, err
 	}
 	r.root, r.isAtom = &root, root.local == "feed"
-	r.container(r.root, 1)
+	r.children(r.root, r.feedChild)
 	for t := r.next(nil); t.kind != xml.ErrorToken; t = r.next(nil) {
 		if t.kind == xml.StartTagToken && t.isItem() {
 			r.fail("<%s> follows the end of the feed", t.name)
@@ -92,21 +92,18 @@ func (r *reader) finish(location *url.URL) (Document, error) {
 // findRoot skips what comes before the feed, such as a PHP warning.
 func (r *reader) findRoot(location *url.URL) (element, error) {
 	sawHTML := false
-	declared := entities{}
 	for {
-		e := r.nextElement(nil, location)
+		e := r.nextElement(&element{base: location})
 		switch {
 		case e.kind == xml.ErrorToken && sawHTML:
 			return e, ErrHTML
 		case e.kind == xml.ErrorToken:
 			return e, cmp.Or(r.err, errors.New("not a feed: the document is neither RSS, Atom nor JSON Feed"))
-		case e.kind == xml.DOCTYPEToken:
-			declared.add(e.name)
 		case e.kind != xml.StartTagToken:
 		case e.is("html") || e.is("head") || e.is("body"):
 			return e, ErrHTML
 		case e.local == "rss" || e.local == "rdf" || e.local == "feed":
-			return e, declared.refuse(r.data[r.input.Offset():])
+			return e, refuseOwnEntities(r.data[:r.input.Offset()], r.data[r.input.Offset():])
 		case atom.Lookup([]byte(e.local)) != 0:
 			sawHTML = true
 		default:
@@ -115,23 +112,30 @@ func (r *reader) findRoot(location *url.URL) (element, error) {
 	}
 }
 
-// children calls visit on each child of an element, which must read it to its end.
-func (s *scanner) children(parent *element, visit func(*element)) {
-	var e element
-	for !parent.empty && s.err == nil {
-		e = s.nextElement(parent, parent.base)
-		switch e.kind {
-		case xml.StartTagToken:
-			visit(&e)
-		case xml.EndTagToken:
-			if !bytes.EqualFold(e.name, parent.name) {
-				s.fail("</%.40s> where </%.40s> belongs", e.name, parent.name)
-			}
-			return
-		case xml.ErrorToken:
-			s.fail("the document ends inside <%.40s>; it is truncated, or an end tag is missing", parent.name)
+// refuseOwnEntities fails if a document uses an entity that its prolog declares, and HTML does not have.
+// Expanding those would let it grow without bound.
+func refuseOwnEntities(prolog, body []byte) error {
+	const most = 5000 // more than all the entities of XHTML and MathML
+	_, declarations, found := bytes.Cut(prolog, []byte("<!ENTITY"))
+	if !found {
+		return nil
+	}
+	own := map[string]bool{}
+	for declaration := range bytes.SplitSeq(declarations, []byte("<!ENTITY")) {
+		words := strings.Fields(string(declaration[:min(len(declaration), maxName)]))
+		if len(words) > 1 && plaintext.Unescape("&"+words[0]+";") == "&"+words[0]+";" {
+			own[words[0]] = true
+		}
+		if len(own) > most {
+			return fmt.Errorf("the document declares more entities than the limit of %d", most)
 		}
 	}
+	for rest := range bytes.SplitSeq(body, []byte("&")) {
+		if name, _, found := bytes.Cut(rest, []byte(";")); found && own[string(name)] {
+			return fmt.Errorf("the document uses its own entity &%.40s;, which is not expanded", name)
+		}
+	}
+	return nil
 }
 
 // isNative reports whether an element is written as the root is, and so belongs to no extension.
@@ -142,45 +146,39 @@ func (r *reader) isNative(e *element) bool {
 	return e.xmlns == "" || e.xmlns == r.root.xmlns
 }
 
-// container reads the root or a channel.
-func (r *reader) container(parent *element, depth int) {
-	r.children(parent, func(e *element) { r.feedChild(e, depth+1) })
-}
-
-func (r *reader) feedChild(e *element, depth int) {
+// feedChild reads a child of the root or of a channel.
+func (r *reader) feedChild(e *element) {
 	switch {
 	case e.local == "item" || e.local == "entry":
-		r.item(e, depth)
-	case e.local == "channel" && depth == 2 && !r.isAtom:
+		r.item(e)
+	case e.local == "channel" && e.parent == r.root && !r.isAtom:
 		if r.isNative(e) && r.channels > 0 && len(r.items) > 0 {
 			r.fail("a second <%.40s>", e.name)
 		}
 		r.channels++
-		r.container(e, depth)
+		r.children(e, r.feedChild)
 	case e.local == "link":
-		r.feedLink(e, depth)
+		r.feedLink(e)
 	case e.local == "generator" || e.local == "generatoragent":
-		generator := r.readValue(e, depth).title() + e.uri + e.url
+		generator := r.readValue(e).title() + e.uri + e.url
 		r.wordPress = r.wordPress || strings.Contains(strings.ToLower(generator), "wordpress")
 	case e.local == "title" && r.isNative(e) && r.title == "":
-		r.title = r.readValue(e, depth).title()
+		r.title = r.readValue(e).title()
 	case e.local == "id" && r.isAtom && r.isNative(e):
-		r.id = value{text: r.readValue(e, depth).text}
+		r.id = value{text: r.readValue(e).text}
 	case e.local == "author" && r.isAtom && r.isNative(e):
-		r.authors.add(author(r.readValue(e, depth)))
+		r.authors.add(author(r.readValue(e)))
 	default:
-		switch held := r.skip(e.token, depth); {
-		case !held.hasItem:
-		case r.isNative(e):
+		if _, hasItem := r.skip(e); hasItem && r.isNative(e) {
 			r.fail("an item inside <%.40s>, where no item belongs", e.name)
-		default:
+		} else if hasItem {
 			r.misplaced = cmp.Or(r.misplaced, "item")
 		}
 	}
 }
 
-func (r *reader) feedLink(e *element, depth int) {
-	v := r.readValue(e, depth)
+func (r *reader) feedLink(e *element) {
+	v := r.readValue(e)
 	v.text = cmp.Or(v.text, e.href)
 	switch {
 	case v.text == "":
@@ -197,10 +195,10 @@ func (r *reader) feedLink(e *element, depth int) {
 }
 
 // item reads an element that is named like an item.
-func (r *reader) item(e *element, depth int) {
+func (r *reader) item(e *element) {
 	clear(r.entry.fields)
 	r.entry = entry{fields: r.entry.fields}
-	r.children(e, func(child *element) { r.readField(child, depth+1) })
+	r.children(e, r.readField)
 	switch {
 	case !r.belongs(e) && len(r.entry.fields) == 0: // it holds nothing that could be lost
 	case !r.belongs(e) && r.isNative(e):
