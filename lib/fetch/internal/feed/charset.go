@@ -30,13 +30,9 @@ var (
 	declaredCharset = regexp.MustCompile(`<\?xml\s[^>]*?encoding\s*=\s*["']\s*([^\s"']+)|<(?:rss|feed|rdf:RDF|opml)\b`)
 )
 
-// Decode returns a document as UTF-8. Its charset is the declared one: by the
-// byte order mark, else the content type, else the XML declaration, else UTF-8.
-// Bytes that contradict it are an error.
-func Decode(data []byte, contentType string) ([]byte, error) { return decode(data, contentType, "") }
-
-// decode is like [Decode], but a charset that the curator states comes before the content type.
-func decode(data []byte, contentType, stated string) ([]byte, error) {
+// Decode returns a document as UTF-8. Its charset is the declared one: by the byte order mark, else as the curator
+// states it, else by the content type, else the XML declaration, else UTF-8. Bytes that contradict it are an error.
+func Decode(data []byte, contentType, stated string) ([]byte, error) {
 	label, by := "utf-8", "the default"
 	if m := declaredCharset.FindSubmatch(data[:min(len(data), 4096)]); m != nil && m[1] != nil {
 		label, by = string(m[1]), "its XML declaration"

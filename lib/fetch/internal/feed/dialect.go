@@ -79,52 +79,48 @@ func (k kind) ask() string {
 	}
 	// The text suits any field. On one that is no date, gofeed would try hundreds of layouts.
 	sample := "<" + name + declaration + ">2000-01-01T00:00:00Z</" + name + ">"
-	read := rssField
+	read := readRSS
 	if k.inAtom {
-		read = atomField
+		read = readAtom
 	}
-	field, extensions, err := read(sample)
-	if err != nil { // the prefix is no XML name
+	fields, extensions := read(sample)
+	if fields == nil { // the prefix is no XML name
 		return "unknown:" + k.local
 	}
 	for usualPrefix := range extensions {
 		return usualPrefix + ":" + k.local
 	}
-	return field
-}
-
-func rssField(sample string) (string, ext.Extensions, error) {
-	feed, err := new(rss.Parser).Parse(strings.NewReader("<rss><item>" + sample + "</item></rss>"))
-	if err != nil {
-		return "", nil, err
-	}
-	it := feed.Items[0]
-	return filled(map[string]bool{
-		"guid": it.GUID != nil, "title": it.Title != "", "summary": it.Description != "", "content": it.Content != "",
-		"published": it.PubDate != "", "link": it.Link != "", "enclosure": it.Enclosure != nil,
-		"comments": it.Comments != "", "author": it.Author != "", "category": it.Categories != nil,
-	}), it.Extensions, nil
-}
-
-func atomField(sample string) (string, ext.Extensions, error) {
-	feed, err := new(atom.Parser).Parse(strings.NewReader("<feed><entry>" + sample + "</entry></feed>"))
-	if err != nil {
-		return "", nil, err
-	}
-	e := feed.Entries[0]
-	return filled(map[string]bool{
-		"id": e.ID != "", "title": e.Title != "", "summary": e.Summary != "", "content": e.Content != nil,
-		"published": e.Published != "", "updated": e.Updated != "", "link": e.Links != nil,
-		"author": e.Authors != nil, "source": e.Source != nil, "category": e.Categories != nil,
-	}), e.Extensions, nil
-}
-
-// filled returns the one field that is, or "".
-func filled(fields map[string]bool) string {
 	for field, isFilled := range fields {
 		if isFilled {
 			return field
 		}
 	}
 	return ""
+}
+
+// readRSS returns which fields a sample fills, or nil if it cannot be read.
+func readRSS(sample string) (map[string]bool, ext.Extensions) {
+	feed, err := new(rss.Parser).Parse(strings.NewReader("<rss><item>" + sample + "</item></rss>"))
+	if err != nil {
+		return nil, nil
+	}
+	it := feed.Items[0]
+	return map[string]bool{
+		"guid": it.GUID != nil, "title": it.Title != "", "summary": it.Description != "", "content": it.Content != "",
+		"published": it.PubDate != "", "link": it.Link != "", "enclosure": it.Enclosure != nil,
+		"comments": it.Comments != "", "author": it.Author != "", "category": it.Categories != nil,
+	}, it.Extensions
+}
+
+func readAtom(sample string) (map[string]bool, ext.Extensions) {
+	feed, err := new(atom.Parser).Parse(strings.NewReader("<feed><entry>" + sample + "</entry></feed>"))
+	if err != nil {
+		return nil, nil
+	}
+	e := feed.Entries[0]
+	return map[string]bool{
+		"id": e.ID != "", "title": e.Title != "", "summary": e.Summary != "", "content": e.Content != nil,
+		"published": e.Published != "", "updated": e.Updated != "", "link": e.Links != nil,
+		"author": e.Authors != nil, "source": e.Source != nil, "category": e.Categories != nil,
+	}, e.Extensions
 }

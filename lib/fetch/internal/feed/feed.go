@@ -66,7 +66,7 @@ func Parse(data []byte, contentType, charset string, location *url.URL) (d Docum
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		return Document{}, errGzip
 	}
-	text, err := decode(data, contentType, charset)
+	text, err := Decode(data, contentType, charset)
 	switch {
 	case err != nil:
 		return Document{}, fmt.Errorf("%w%s", err, charsetHint)

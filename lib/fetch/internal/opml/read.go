@@ -52,7 +52,7 @@ func (r *reader) read() error {
 	}
 	data, err := os.ReadFile(r.path)
 	if err == nil {
-		data, err = feed.Decode(data, "")
+		data, err = feed.Decode(data, "", "")
 	}
 	if err != nil {
 		return err
