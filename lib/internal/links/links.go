@@ -130,15 +130,12 @@ func escape(link string) string {
 	if !strings.ContainsFunc(link, unsafe) {
 		return link
 	}
-	const hex = "0123456789ABCDEF"
 	var b strings.Builder
 	for _, r := range link {
 		switch {
 		case r == '\t' || r == '\n' || r == '\r':
 		case unsafe(r):
-			for _, c := range []byte(string(r)) {
-				b.Write([]byte{'%', hex[c>>4], hex[c&15]})
-			}
+			b.WriteString(url.PathEscape(string(r)))
 		default:
 			b.WriteRune(r)
 		}

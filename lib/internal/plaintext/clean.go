@@ -40,7 +40,7 @@ func Clean(s string, limit int) string {
 	}
 	w := writer{limit: limit}
 	w.reserve(len(s))
-	w.copy(s[:size], count)
+	w.add(s[:size], count)
 	w.write(s[size:])
 	return w.String()
 }
@@ -52,7 +52,7 @@ type writer struct {
 	count     int  // of characters that normalization will not merge away
 	space     bool // a space is due before the next character
 	invisible int  // joiners and selectors just written
-	unusual   bool // some character is not common
+	unusual   bool // some character is not common, and may need normalizing
 }
 
 func (w *writer) full() bool {
@@ -67,8 +67,8 @@ func (w *writer) write(s string) {
 	for s != "" && !w.full() {
 		size, count := commonPrefix(s, w.limit+lookAhead+1-w.count)
 		if size > 0 {
-			w.begin()
-			w.copy(s[:size], count)
+			w.add(s[:size], count)
+			w.invisible = 0
 		} else {
 			size = w.writeOther(s)
 		}
@@ -76,10 +76,14 @@ func (w *writer) write(s string) {
 	}
 }
 
-// copy adds some visible characters.
-func (w *writer) copy(s string, count int) {
+// add writes some characters, after the space that is due.
+func (w *writer) add(s string, count int) {
+	if w.space && w.text.Len() > 0 {
+		w.text.WriteByte(' ')
+		w.count++
+	}
 	w.text.WriteString(s)
-	w.count, w.invisible = w.count+count, 0
+	w.count, w.space = w.count+count, false
 }
 
 // commonPrefix measures the start of s that can be copied as it is: up to most
@@ -125,38 +129,21 @@ func (w *writer) writeOther(s string) int {
 		// Emoji need two in a row. Longer runs can only carry hidden data.
 		w.invisible++
 		if w.invisible <= 2 && w.text.Len() > 0 {
-			w.begin()
-			w.text.WriteRune(r)
+			w.add(s[:size], 0)
 		}
 	case visible(r):
-		if r == '🏴' {
-			size += flagLength(s[size:])
+		for _, tags := range flagTags {
+			if r == '🏴' && strings.HasPrefix(s[len("🏴"):], tags) {
+				size += len(tags)
+			}
 		}
-		w.begin()
+		w.add(strings.ToValidUTF8(s[:size], "\ufffd"), 0)
+		w.invisible, w.unusual = 0, true
 		if norm.NFC.PropertiesString(s).BoundaryBefore() {
 			w.count++
 		}
-		w.copy(strings.ToValidUTF8(s[:size], "\ufffd"), 0)
-		w.unusual = true
 	}
 	return size
-}
-
-func (w *writer) begin() {
-	if w.space && w.text.Len() > 0 {
-		w.text.WriteByte(' ')
-		w.count++
-	}
-	w.space = false
-}
-
-func flagLength(s string) int {
-	for _, tags := range flagTags {
-		if strings.HasPrefix(s, tags) {
-			return len(tags)
-		}
-	}
-	return 0
 }
 
 func visible(r rune) bool {
@@ -167,31 +154,23 @@ func visible(r rune) bool {
 		!unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Noncharacter_Code_Point)
 }
 
-func (w *writer) String() string { return cut(normalized(w.text.String(), w.unusual), w.limit) }
-
-func normalized(s string, unusual bool) string {
-	if !unusual {
-		return s
+func (w *writer) String() string {
+	if w.unusual {
+		return cut(norm.NFC.String(w.text.String()), w.limit)
 	}
-	return norm.NFC.String(s)
+	return cut(w.text.String(), w.limit)
 }
 
 // cut ends s with an ellipsis if it is too long: between words if there is a
 // space near the limit, and otherwise between graphemes.
 func cut(s string, limit int) string {
-	if len(s) <= limit {
+	if utf8.RuneCountInString(s) <= limit {
 		return s
 	}
-	end, count := 0, 0 // end is where the last character that fits starts
-	for at := range s {
-		count++
-		if count > limit {
-			break
-		}
-		end = at
-	}
-	if count <= limit {
-		return s
+	end := 0 // of the characters that fit beside the ellipsis
+	for range limit - 1 {
+		_, size := utf8.DecodeRuneInString(s[end:])
+		end += size
 	}
 	if space := strings.LastIndexByte(s[:end+1], ' '); space > 0 && end-space <= longestWord {
 		return s[:space] + ellipsis

@@ -81,7 +81,7 @@ func (r *reader) read(fragment string) {
 		case html.ErrorToken:
 			return
 		case html.TextToken:
-			if !r.open.hidden() {
+			if !r.open.top().hidden {
 				r.write(string(z.Text()))
 			}
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
@@ -97,7 +97,7 @@ func (r *reader) tag(z *html.Tokenizer, token html.TokenType) {
 	if e.atom == 0 {
 		e.name = string(name)
 	}
-	wasHidden := r.open.hidden()
+	wasHidden := r.open.top().hidden
 	var href []byte
 	if token != html.EndTagToken {
 		href = e.readAttributes(z, hasAttributes)
@@ -106,7 +106,7 @@ func (r *reader) tag(z *html.Tokenizer, token html.TokenType) {
 	case token == html.EndTagToken:
 		r.open.end(e)
 	// Browsers ignore the slash in <div hidden/>, except in SVG and MathML.
-	case token == html.StartTagToken || e.hidden && !r.open.has(atom.Svg) && !r.open.has(atom.Math):
+	case token == html.StartTagToken || e.hidden && !slices.ContainsFunc(r.open, element.isForeign):
 		r.open.start(e)
 	default:
 		z.NextIsNotRawText()
@@ -114,7 +114,7 @@ func (r *reader) tag(z *html.Tokenizer, token html.TokenType) {
 	if e.atom == atom.Img {
 		r.open.startCaption()
 	}
-	separates := e.role&block != 0 && !e.hidden && (!wasHidden || !r.open.hidden())
+	separates := e.role&block != 0 && !e.hidden && (!wasHidden || !r.open.top().hidden)
 	r.space = r.space || separates
 	if r.layout != nil {
 		r.layout.note(e.atom, token == html.StartTagToken, separates, href, r.text.Len())
@@ -129,6 +129,8 @@ type element struct {
 	// These hold by itself, or by an ancestor.
 	hidden, caption bool
 }
+
+func (e element) isForeign() bool { return e.atom == atom.Svg || e.atom == atom.Math }
 
 // readAttributes learns from a start tag what kind of element it is, and returns its link.
 func (e *element) readAttributes(z *html.Tokenizer, more bool) (href []byte) {
@@ -166,12 +168,6 @@ func (s elements) top() element {
 	return s[len(s)-1]
 }
 
-func (s elements) hidden() bool { return s.top().hidden }
-
-func (s elements) has(a atom.Atom) bool {
-	return slices.ContainsFunc(s, func(e element) bool { return e.atom == a })
-}
-
 // startCaption makes a caption of the rest of the figure, if any, that a picture is in.
 func (s elements) startCaption() {
 	inFigure := false
@@ -191,8 +187,8 @@ func (s *elements) start(e element) {
 			}
 		}
 	}
-	if e.role&void == 0 && (e.hidden || e.role&formatting == 0 || s.hidden()) {
-		e.hidden, e.caption = e.hidden || s.hidden(), e.caption || s.top().caption
+	if e.role&void == 0 && (e.hidden || e.role&formatting == 0 || s.top().hidden) {
+		e.hidden, e.caption = e.hidden || s.top().hidden, e.caption || s.top().caption
 		*s = append(*s, e)
 	}
 }

@@ -11,7 +11,7 @@ const maxSpans = 1000
 
 // Layout is the visible text of HTML, and where its parts lie in that text.
 type Layout struct {
-	// Text is neither normalized nor cut: [Layout.Cut] does that.
+	// Text is neither normalized nor cut: [Clean] does that.
 	Text string
 	// More is set if reading stopped a little past the limit.
 	More    bool
@@ -24,7 +24,6 @@ type Layout struct {
 	Links, Code, Captions []Span
 
 	link, code, caption *Span // that is open
-	unusual             bool
 }
 
 // Span is a range of bytes, which may start with a space.
@@ -38,14 +37,11 @@ func Read(fragment string, limit int) Layout {
 	var l Layout
 	r := reader{limit: limit, layout: &l}
 	r.read(fragment)
-	l.Text, l.More, l.unusual = r.text.String(), r.full(), r.unusual
+	l.Text, l.More = r.text.String(), r.full()
 	l.Links, l.Code = appendSpan(l.Links, l.link, len(l.Text)), appendSpan(l.Code, l.code, len(l.Text))
 	l.noteCaption(false, len(l.Text))
 	return l
 }
-
-// Cut returns the text as [FromHTML] would, in at most limit code points.
-func (l *Layout) Cut(limit int) string { return cut(normalized(l.Text, l.unusual), limit) }
 
 // note records a tag that lies at an offset in the text.
 func (l *Layout) note(a atom.Atom, starts, separates bool, href []byte, at int) {

@@ -32,10 +32,9 @@ func (it Item) mayEndSoon(l *plaintext.Layout) bool {
 }
 
 // withoutEnding returns a whole text without its closing links and footers.
-func (it Item) withoutEnding(l *plaintext.Layout) string {
-	t := text{l.Text, l.Links, l.Blocks, l.Paragraphs}
+func (it Item) withoutEnding(t text) string {
 	for range maxEndings {
-		if len(t.links) == 0 {
+		if len(t.Links) == 0 {
 			break
 		}
 		start, found := it.footer(t)
@@ -50,31 +49,27 @@ func (it Item) withoutEnding(l *plaintext.Layout) string {
 		}
 		t = t.upTo(start)
 	}
-	return t.string
+	return t.Text
 }
 
-// text has the links and block breaks that lie within it.
-type text struct {
-	string
-	links              []plaintext.Span
-	blocks, paragraphs []int
-}
+// text is a layout whose endings are being cut off.
+type text struct{ plaintext.Layout }
 
 // upTo cuts a text, and takes with the rest what only led up to it.
 func (t text) upTo(end int) text {
-	t.string = strings.TrimRight(t.string[:end], separators)
-	end = len(t.string)
-	for len(t.links) > 0 && t.links[len(t.links)-1].Start >= end {
-		t.links = t.links[:len(t.links)-1]
+	t.Text = strings.TrimRight(t.Text[:end], separators)
+	end = len(t.Text)
+	for len(t.Links) > 0 && t.Links[len(t.Links)-1].Start >= end {
+		t.Links = t.Links[:len(t.Links)-1]
 	}
-	if len(t.links) > 0 {
-		t.links[len(t.links)-1].End = min(t.links[len(t.links)-1].End, end)
+	if len(t.Links) > 0 {
+		t.Links[len(t.Links)-1].End = min(t.Links[len(t.Links)-1].End, end)
 	}
 	return t
 }
 
 // blockStart returns where the block starts that holds the byte at an offset.
-func (t text) blockStart(at int) int { return lastBreak(t.blocks, at) }
+func (t text) blockStart(at int) int { return lastBreak(t.Blocks, at) }
 
 func lastBreak(breaks []int, at int) int {
 	after, _ := slices.BinarySearch(breaks, at+1)
@@ -87,31 +82,31 @@ func lastBreak(breaks []int, at int) int {
 // leadStart returns where the few words before an offset start their block or sentence.
 func (t text) leadStart(at int) (start int, found bool) {
 	start = t.blockStart(at)
-	if stop := strings.LastIndexAny(t.string[start:at], stops); stop >= 0 {
-		_, size := utf8.DecodeRuneInString(t.string[start+stop:])
+	if stop := strings.LastIndexAny(t.Text[start:at], stops); stop >= 0 {
+		_, size := utf8.DecodeRuneInString(t.Text[start+stop:])
 		start += stop + size
 	}
-	return start, length(t.string[start:at]) <= maxLead
+	return start, length(t.Text[start:at]) <= maxLead
 }
 
 func length(s string) int { return utf8.RuneCountInString(strings.TrimSpace(s)) }
 
 func (t text) label(link plaintext.Span) string {
-	return strings.TrimSpace(t.string[link.Start:link.End])
+	return strings.TrimSpace(t.Text[link.Start:link.End])
 }
 
 // standsApart reports whether the text from an offset on does not continue a sentence.
 func (t text) standsApart(at int) bool {
-	last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(t.string[t.blockStart(at):at]))
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(t.Text[t.blockStart(at):at]))
 	return !meaningful(last) && !strings.ContainsRune(`,:："“„«‘`, last)
 }
 
 // loneLink finds a last link that is no part of a sentence, and is all that an item has beside its title, such as
 // "Comments", or leads to the item itself, as "Read more" does.
 func (it Item) loneLink(t text) (start int, found bool) {
-	link := t.links[len(t.links)-1]
-	isAll := it.Title != "" && !strings.ContainsFunc(t.string[:link.Start], meaningful)
-	isLast := !strings.ContainsFunc(t.string[link.End:], meaningful)
+	link := t.Links[len(t.Links)-1]
+	isAll := it.Title != "" && !strings.ContainsFunc(t.Text[:link.Start], meaningful)
+	isLast := !strings.ContainsFunc(t.Text[link.End:], meaningful)
 	found = isLast && t.standsApart(link.Start) && (isAll || it.isAt(link.Href))
 	return link.Start, found && !it.isText(t.label(link))
 }
@@ -119,23 +114,23 @@ func (it Item) loneLink(t text) (start int, found bool) {
 // runOfLinks finds closing links with no word between them, such as "Share | Comments". They must be a block of their
 // own, or have one to the item itself among them.
 func (it Item) runOfLinks(t text) (start int, found bool) {
-	first, end := len(t.links), len(t.string)
+	first, end := len(t.Links), len(t.Text)
 	block := t.blockStart(end - 1)
 	for ; first > 0; first-- {
-		link := t.links[first-1]
-		if link.Start < block || strings.Trim(t.string[link.End:end], separators+")]/") != "" || !isButton(t.label(link)) {
+		link := t.Links[first-1]
+		if link.Start < block || strings.Trim(t.Text[link.End:end], separators+")]/") != "" || !isButton(t.label(link)) {
 			break
 		}
 		end = link.Start
 	}
-	run := t.links[first:]
+	run := t.Links[first:]
 	if len(run) < 2 {
 		return 0, false
 	}
 	start = run[0].Start
 	if !slices.ContainsFunc(run, func(s plaintext.Span) bool { return it.isAt(s.Href) }) {
-		isIntroduced := strings.HasSuffix(t.string[:block], ":")
-		return start, t.upTo(start).string == t.upTo(block).string && !isIntroduced
+		isIntroduced := strings.HasSuffix(t.Text[:block], ":")
+		return start, t.upTo(start).Text == t.upTo(block).Text && !isIntroduced
 	}
 	if byline, found := it.byline(t, start); found {
 		return byline, true
@@ -152,14 +147,14 @@ func isButton(label string) bool {
 // the site that the run ends with: "submitted by Jo to Ferries".
 func (it Item) byline(t text, run int) (start int, found bool) {
 	const mostWords = 3
-	start = t.blockStart(len(t.upTo(run).string) - 1)
-	site := looseAddress(t.links[len(t.links)-1].Href).host
+	start = t.blockStart(len(t.upTo(run).Text) - 1)
+	site := looseAddress(t.Links[len(t.Links)-1].Href).host
 	words, done := "", start
-	for _, link := range t.links {
+	for _, link := range t.Links {
 		if link.Start < start || link.Start > run {
 			continue
 		}
-		words, done = words+" "+t.string[done:link.Start], link.End
+		words, done = words+" "+t.Text[done:link.Start], link.End
 		// The run's first link is the author's only if it shares the line.
 		isAuthor := looseAddress(link.Href).host == site && !it.isAt(link.Href) && t.blockStart(link.Start) == start
 		if !isAuthor && link.Start < run {
@@ -169,10 +164,6 @@ func (it Item) byline(t text, run int) (start int, found bool) {
 	}
 	isBrief := len(strings.Fields(words)) <= mostWords && length(words) <= maxLead
 	return start, found && isBrief && !strings.ContainsAny(words, stops)
-}
-
-func endsSentence(label string) bool {
-	return strings.HasSuffix(label, ".") && !strings.HasSuffix(label, "..") || strings.HasSuffix(label, "。")
 }
 
 // isText reports a label that is the item's own text, made into a link.
@@ -186,15 +177,16 @@ func (it Item) isText(label string) bool {
 	case words == 1: // perhaps many, in a script without spaces
 		return size > maxWords/3
 	}
-	return size > maxWords || words > 3 && endsSentence(label)
+	endsSentence := strings.HasSuffix(label, ".") && !strings.HasSuffix(label, "..") || strings.HasSuffix(label, "。")
+	return size > maxWords || words > 3 && endsSentence
 }
 
 // footer finds a last sentence or paragraph that starts with little more than a link to the item, by its title, and a
 // link to its site.
 func (it Item) footer(t text) (start int, found bool) {
-	paragraph := lastBreak(t.paragraphs, len(t.string)-1)
-	for i := len(t.links) - 1; i > 0 && t.links[i-1].Start >= paragraph; i-- {
-		first, second := t.links[i-1], t.links[i]
+	paragraph := lastBreak(t.Paragraphs, len(t.Text)-1)
+	for i := len(t.Links) - 1; i > 0 && t.Links[i-1].Start >= paragraph; i-- {
+		first, second := t.Links[i-1], t.Links[i]
 		page, home := first, second
 		if !it.isTitle(t.label(page)) {
 			page, home = second, first
@@ -203,8 +195,8 @@ func (it Item) footer(t text) (start int, found bool) {
 			continue
 		}
 		start, found = t.leadStart(first.Start)
-		words := length(t.string[start:first.Start] + t.string[first.End:second.Start])
-		tail := length(t.string[second.End:])
+		words := length(t.Text[start:first.Start] + t.Text[first.End:second.Start])
+		tail := length(t.Text[second.End:])
 		// A text that starts with such links, or has them for another page, may go on to say something.
 		mayHaveTail := first.Start > 0 && it.isAt(page.Href)
 		return start, found && (words+tail <= maxWords || mayHaveTail && words <= maxWords && tail <= maxTail)

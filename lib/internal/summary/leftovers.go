@@ -2,7 +2,6 @@ package summary
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -13,23 +12,11 @@ var (
 	// A code is [name], [/name], [name=value] or [name key="value" …]. One that ends the text may be cut short.
 	code = regexp.MustCompile(`\[(/?)([a-z][a-z0-9_-]*)((?:=| [\w-]+=)[^\[\]]*| ?/)?` +
 		`(?:\]|(?: ?\[(?:…|\.\.\.)\]|…|\.\.\.)?$)`)
+	// codeStart is a quick test that most square brackets fail.
+	codeStart = regexp.MustCompile(`\[[/a-z]`)
 	quoted    = regexp.MustCompile(`=["'“”„«»″‘’′]`)
 	reference = regexp.MustCompile(`&#?\w+;`)
 )
-
-// mayHaveCodes is a quick test that most square brackets fail.
-func mayHaveCodes(text string) bool {
-	for {
-		_, rest, found := strings.Cut(text, "[")
-		if !found {
-			return false
-		}
-		if rest != "" && (rest[0] == '/' || rest[0] >= 'a' && rest[0] <= 'z') {
-			return true
-		}
-		text = rest
-	}
-}
 
 // withoutLeftovers returns a text from an offset on, without page-builder codes, and with the
 // references decoded that were escaped once too often. Samples of code stay as they are.
@@ -52,12 +39,7 @@ func withoutLeftovers(l *plaintext.Layout, start int) string {
 // hasLeftoverReferences tells text that was escaped once too often from text about escaping.
 // That shows the character beside its reference, or is careful HTML in which each reference stands as a word.
 func hasLeftoverReferences(l *plaintext.Layout) bool {
-	if !strings.Contains(l.Text, ";") {
-		return false
-	}
 	joined, alone := false, false
-	var others strings.Builder
-	done := 0
 	for _, at := range reference.FindAllStringIndex(l.Text, -1) {
 		before, _ := utf8.DecodeLastRuneInString(l.Text[:at[0]])
 		after, _ := utf8.DecodeRuneInString(l.Text[at[1]:])
@@ -66,28 +48,18 @@ func hasLeftoverReferences(l *plaintext.Layout) bool {
 		} else {
 			alone = true
 		}
-		others.WriteString(l.Text[done:at[0]])
-		done = at[1]
 	}
-	rest := " " + others.String() + l.Text[done:] + " "
-	shown := slices.ContainsFunc([][2]string{{"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}}, func(pair [2]string) bool {
-		return strings.Contains(l.Text, pair[0]) && standsAlone(rest, pair[1])
-	})
+	has := func(ref string) bool { return strings.Contains(l.Text, ref) }
+	escaped, shown := map[string]bool{"&": has("&amp;"), "<": has("&lt;"), ">": has("&gt;")}, false
+	for word := range strings.FieldsSeq(reference.ReplaceAllString(l.Text, "")) {
+		shown = shown || escaped[strings.Trim(word, `"'“”‘’().,:`+"`")]
+	}
 	return !shown && (joined || alone && !l.HasTags)
-}
-
-func standsAlone(text, symbol string) bool {
-	return slices.ContainsFunc(strings.Fields(text), func(word string) bool {
-		return strings.Trim(word, `"'“”‘’().,:`+"`") == symbol
-	})
 }
 
 // withoutCodes removes the codes that show themselves to be no prose: by an
 // end code, a quoted setting, or a name with an underscore among other codes.
 func withoutCodes(text string, atEnd bool) string {
-	if !mayHaveCodes(text) {
-		return text
-	}
 	all := code.FindAllStringSubmatchIndex(text, -1)
 	opened, closed, certain := map[string]bool{}, map[string]bool{}, false
 	for _, m := range all {

@@ -55,3 +55,32 @@ func captionEnd(l *plaintext.Layout, at int) int {
 	}
 	return at
 }
+
+// isTitle reports whether text is the title, but for letter case, spacing and punctuation.
+func (it Item) isTitle(text string) bool {
+	restOfText, restOfTitle := afterCommonStart(text, it.Title)
+	return it.Title != "" && restOfText == "" && restOfTitle == ""
+}
+
+// repeatsTitle reports whether text is the title, or its start and an ellipsis.
+func (it Item) repeatsTitle(text string) bool {
+	restOfText, restOfTitle := afterCommonStart(text, it.Title)
+	text = strings.TrimRight(text, "])")
+	cutShort := strings.HasSuffix(text, "…") || strings.HasSuffix(text, "...")
+	return restOfText == "" && (restOfTitle == "" || cutShort)
+}
+
+// afterCommonStart returns what is left of two texts where they first differ
+// in more than letter case, spacing and punctuation.
+func afterCommonStart(a, b string) (string, string) {
+	other := func(r rune) bool { return !meaningful(r) }
+	for {
+		a, b = strings.TrimLeftFunc(a, other), strings.TrimLeftFunc(b, other)
+		x, xSize := utf8.DecodeRuneInString(a)
+		y, ySize := utf8.DecodeRuneInString(b)
+		if a == "" || b == "" || unicode.ToLower(x) != unicode.ToLower(y) {
+			return a, b
+		}
+		a, b = a[xSize:], b[ySize:]
+	}
+}

@@ -8,7 +8,6 @@ package summary
 import (
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/rsas-feed/rsas/lib/internal/item"
 	"github.com/rsas-feed/rsas/lib/internal/links"
@@ -33,7 +32,7 @@ func Of(c *item.Content, content HTML) string {
 	verbatim := it.GUID == "" && it.Title == ""
 	summarize := it.From
 	if verbatim {
-		summarize = func(h HTML) string { return new(h.read(glance)).Cut(wire.MaxSummary) }
+		summarize = func(h HTML) string { return plaintext.Clean(h.read(glance).Text, wire.MaxSummary) }
 	}
 	summary := plaintext.Clean(c.Summary, wire.MaxSummary)
 	if summary == "" {
@@ -81,7 +80,7 @@ func (h HTML) read(limit int) plaintext.Layout {
 // From returns the summary that a fragment gives, or "" if it says nothing beyond the title.
 func (it Item) From(fragment HTML) string {
 	l := fragment.read(glance)
-	hasLeftovers := mayHaveCodes(l.Text) || strings.Contains(l.Text, "&") && reference.MatchString(l.Text)
+	hasLeftovers := strings.ContainsAny(l.Text, "[&") && (codeStart.MatchString(l.Text) || reference.MatchString(l.Text))
 	switch {
 	case !l.More:
 	case hasLeftovers:
@@ -92,19 +91,17 @@ func (it Item) From(fragment HTML) string {
 		l = fragment.read(withEnding)
 	}
 	if !l.More {
-		l.Text = it.withoutEnding(&l)
+		l.Text = it.withoutEnding(text{l})
 	}
 	start := it.openingEnd(&l, true)
 	if !strings.ContainsFunc(l.Text[start:], meaningful) { // a caption is better than nothing
 		start = it.openingEnd(&l, false)
 	}
-	var summary string
+	rest := l.Text[start:]
 	if hasLeftovers {
-		summary = plaintext.Clean(withoutLeftovers(&l, start), wire.MaxSummary)
-	} else {
-		l.Text = strings.TrimPrefix(l.Text[start:], " ")
-		summary = l.Cut(wire.MaxSummary)
+		rest = withoutLeftovers(&l, start)
 	}
+	summary := plaintext.Clean(rest, wire.MaxSummary)
 	isAddress := it.Title != "" && links.IsWeb(summary) && !strings.Contains(summary, " ")
 	if !strings.ContainsFunc(summary, meaningful) || it.repeatsTitle(summary) || isAddress {
 		return ""
@@ -115,33 +112,4 @@ func (it Item) From(fragment HTML) string {
 // meaningful reports letters, digits and emoji.
 func meaningful(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsNumber(r) || r > 0x2600 && unicode.Is(unicode.So, r) && r != '\ufffd'
-}
-
-// isTitle reports whether text is the title, but for letter case, spacing and punctuation.
-func (it Item) isTitle(text string) bool {
-	restOfText, restOfTitle := afterCommonStart(text, it.Title)
-	return it.Title != "" && restOfText == "" && restOfTitle == ""
-}
-
-// repeatsTitle reports whether text is the title, or its start and an ellipsis.
-func (it Item) repeatsTitle(text string) bool {
-	restOfText, restOfTitle := afterCommonStart(text, it.Title)
-	cutShort := strings.HasSuffix(strings.TrimRight(text, "])"), "…") ||
-		strings.HasSuffix(strings.TrimRight(text, "])"), "...")
-	return restOfText == "" && (restOfTitle == "" || cutShort)
-}
-
-// afterCommonStart returns what is left of two texts where they first differ
-// in more than letter case, spacing and punctuation.
-func afterCommonStart(a, b string) (string, string) {
-	other := func(r rune) bool { return !meaningful(r) }
-	for {
-		a, b = strings.TrimLeftFunc(a, other), strings.TrimLeftFunc(b, other)
-		x, xSize := utf8.DecodeRuneInString(a)
-		y, ySize := utf8.DecodeRuneInString(b)
-		if a == "" || b == "" || unicode.ToLower(x) != unicode.ToLower(y) {
-			return a, b
-		}
-		a, b = a[xSize:], b[ySize:]
-	}
 }

@@ -63,6 +63,7 @@ func TestJunkGoes(t *testing.T) {
 			"<h1>IT'S A NEW FERRY</h1><figure><figcaption>The quay</figcaption></figure><p>It sails.</p>",
 			"<figure><figcaption>The quay</figcaption></figure><b><self>It's a new ferry</a></b><br>It sails.",
 			"<h1>It's a new ferry</h1><figure><figcaption>It sails.</figcaption></figure><self>More</a>",
+			"<h1>It's a new ferry</h1>\u200dIt sails.",
 
 			`It sails.<p>See <a href="https://n.example/f">It's a new ferry</a> on <a href="https://n.example">N</a>.`,
 			"[vc_row][vc_column width=&#8221;1/2&#8243;]It sails.[vc_button title=”Book” […]",
