@@ -3,15 +3,12 @@ package wire
 import (
 	"bytes"
 	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 )
-
-// MaxDepth is the limit on JSON nesting. A record inside a page or head counts
-// from its own braces.
-const MaxDepth = 32
 
 // ErrTruncated marks JSON that is well formed as far as it goes.
 var ErrTruncated = errors.New("the JSON is cut short")
@@ -36,24 +33,31 @@ type Member struct {
 	// are signed in their own right.
 	Elements []Object
 
-	start, end int
+	offset int
 }
+
+// spelling is canonical form, but for the order of names. Names in rising order cannot repeat.
+var spelling = json.JoinOptions(
+	jsontext.CanonicalizeRawInts(true), jsontext.CanonicalizeRawFloats(true), jsontext.AllowDuplicateNames(true))
 
 // ParseObject reads any spelling of a JSON object. It refuses duplicate names,
 // invalid UTF-8, lone surrogates and deep nesting. It does not keep data.
 func ParseObject(data []byte) (Object, error) {
-	value := jsontext.Value(bytes.Clone(data))
-	// Most of what is read was written in canonical form, and one pass shows it.
-	if o, err := split(bytes.TrimSuffix(value, []byte("\n")), true); err == nil {
-		return o, nil
+	// Most of what is read was written in canonical form, and needs no sorting.
+	if spelled, err := jsontext.AppendFormat(nil, data, spelling); err == nil {
+		if o, sure, _ := split(spelled); sure {
+			return o, nil
+		}
 	}
+	value := jsontext.Value(bytes.Clone(data))
 	if err := value.Canonicalize(); err != nil {
 		return Object{}, syntaxError(err)
 	}
 	if bytes.Contains(value, largestNumber) && overflows(data) {
 		return Object{}, errors.New("invalid JSON: a number is out of range")
 	}
-	return SplitObject(value)
+	o, _, err := split(value)
+	return o, err
 }
 
 // overflows reports whether valid JSON holds a number too large for a double.
@@ -73,11 +77,8 @@ func overflows(data []byte) bool {
 	}
 }
 
-// SplitObject finds the members of an object that is already in canonical form.
-func SplitObject(canonical []byte) (Object, error) {
-	o, err := split(canonical, false)
-	return o, syntaxError(err)
-}
+// SplitObject is [ParseObject] for an object that is known to be in canonical form.
+func SplitObject(canonical []byte) (Object, error) { return ParseObject(canonical) }
 
 func syntaxError(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
@@ -132,10 +133,15 @@ func (o Object) AppendWithout(dst []byte, names ...string) []byte {
 		if len(dst) > empty {
 			dst = append(dst, ',')
 		}
-		dst = append(dst, o.Bytes[m.start:m.end]...)
+		dst = append(dst, o.whole(m)...)
 	}
 	return append(dst, '}')
 }
 
 // Offset returns where the member's value starts within its object.
-func (m *Member) Offset() int { return m.end - len(m.Value) }
+func (m *Member) Offset() int { return m.offset }
+
+// whole returns a member as it is written, name and value.
+func (o Object) whole(m *Member) []byte {
+	return o.Bytes[m.offset-len(m.Name)-len(`"":`) : m.offset+len(m.Value)]
+}

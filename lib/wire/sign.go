@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"cmp"
-	"encoding/json/jsontext"
 	"encoding/json/v2"
 
 	"github.com/gowebpki/jcs"
@@ -46,15 +45,15 @@ func newSigningInput(kid string, data []byte) (SigningInput, error) {
 		_, clearer := ParseObject(data)
 		return SigningInput{}, cmp.Or(clearer, err)
 	}
-	o, err := SplitObject(canonical)
+	o, _, err := split(canonical)
 	if err != nil {
 		return SigningInput{}, err
 	}
+	// Names can be compared as they are written: a backslash, like all that it escapes, sorts before small letters.
 	members := o.Members
 	out := append(make([]byte, 0, len(o.Bytes)+len(kid)+len(`"kid":"",`)), '{')
-	for len(members) > 0 && o.compareName(&members[0], "kid") < 0 {
-		out = append(append(out, o.Bytes[members[0].start:members[0].end]...), ',')
-		members = members[1:]
+	for ; len(members) > 0 && string(members[0].Name) < "kid"; members = members[1:] {
+		out = append(append(out, o.whole(&members[0])...), ',')
 	}
 	out = append(out, `"kid":"`+kid+`"`...)
 	sigAt := len(out)
@@ -63,21 +62,12 @@ func newSigningInput(kid string, data []byte) (SigningInput, error) {
 		if string(m.Name) == "kid" || string(m.Name) == "sig" {
 			continue
 		}
-		out = append(append(out, ','), o.Bytes[m.start:m.end]...)
-		if o.compareName(m, "sig") < 0 {
+		out = append(append(out, ','), o.whole(m)...)
+		if string(m.Name) < "sig" {
 			sigAt = len(out)
 		}
 	}
 	return SigningInput{append(out, '}'), sigAt}, nil
-}
-
-// compareName orders a member's name and an ASCII one as canonical form does.
-func (o Object) compareName(m *Member, ascii string) int {
-	name := m.Name
-	if bytes.IndexByte(name, '\\') >= 0 {
-		name, _ = jsontext.AppendUnquote(nil, o.Bytes[m.start:m.start+len(m.Name)+len(`""`)])
-	}
-	return bytes.Compare(name, []byte(ascii))
 }
 
 // signingInputOf returns the signing input of a struct.
@@ -115,7 +105,7 @@ func withRecords(kid string, v any, records []Record) (SigningInput, error) {
 
 	// Each member has a colon, so only a document with very many can be over the limit.
 	if bytes.Count(out, []byte(":")) >= maxMembers {
-		_, err = SplitObject(in.withSignature(nil))
+		_, err = ParseObject(in.withSignature(nil))
 	}
 	return in, err
 }

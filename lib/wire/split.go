@@ -2,195 +2,142 @@ package wire
 
 import (
 	"bytes"
-	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"unicode/utf8"
 )
 
-// maxElements and maxMembers keep a hostile document of tiny parts from
-// taking far more memory than its size.
+// maxDepth is the limit on JSON nesting. A record inside a page or head counts from its own
+// braces. The other two keep a hostile document of tiny parts from taking far more memory than its size.
 const (
+	maxDepth    = 32
 	maxElements = 1000
 	maxMembers  = 100_000
 )
 
-var (
-	errNotObject = errors.New("not a JSON object")
-	errRespelled = errors.New("not plainly in canonical form")
-)
-
-// splitter finds the members of an object, and checks the limits on its shape.
+// splitter finds the members of an object, and checks the limits on its shape. It checks no
+// syntax: its data is what a library has written, valid JSON without white space.
 type splitter struct {
-	jsontext.Decoder
-	data    []byte
-	source  bytes.Buffer
-	strict  bool
-	members int
+	data        []byte
+	at, members int
+	// doubtful says that some names are not plainly in canonical order, or that a number may have overflowed.
+	doubtful bool
+	err      error
 }
 
-var splitters = sync.Pool{New: func() any { return new(splitter) }}
-
-// split takes data to be in canonical form. If strict, it checks that instead,
-// and then also fails on a few rare objects that are canonical, such as those
-// with non-ASCII names. It never rewrites anything.
-func split(data []byte, strict bool) (Object, error) {
-	if jsontext.Value(data).Kind() != '{' {
-		return Object{}, errNotObject
+// split also reports whether data is sure to be canonical, given that its strings and numbers are spelled so.
+func split(data []byte) (o Object, sure bool, err error) {
+	if data[0] != '{' {
+		return Object{}, false, errors.New("not a JSON object")
 	}
-	s := splitters.Get().(*splitter)
-	s.reset(data, strict)
-	o, err := s.object(1, true)
-	s.reset(nil, false) // or the pool would keep a whole page alive
-	splitters.Put(s)
-	if err == nil && strict && len(o.Bytes) != len(data) {
-		return Object{}, errRespelled
+	s := splitter{data: data}
+	o = s.object(1)
+	if s.err != nil {
+		return Object{}, false, s.err
 	}
-	return o, err
+	return o, !s.doubtful, nil
 }
 
-func (s *splitter) reset(data []byte, strict bool) {
-	s.data, s.source, s.strict, s.members = data, *bytes.NewBuffer(data), strict, 0
-	s.Reset(&s.source, jsontext.AllowDuplicateNames(true)) // names in rising order cannot repeat
+// more steps over a bracket or comma of an object or array, and reports whether a part of it follows.
+func (s *splitter) more(depth int) bool {
+	if depth > maxDepth {
+		s.err = fmt.Errorf("JSON is nested deeper than the limit of %d", maxDepth)
+	} else if s.members > maxMembers {
+		s.err = fmt.Errorf("more members than the limit of %d", maxMembers)
+	}
+	if s.err != nil {
+		return false
+	}
+	if !closes(s.data[s.at]) {
+		s.at++
+	}
+	if closes(s.data[s.at]) {
+		s.at++
+		return false
+	}
+	return true
 }
 
-func (s *splitter) offset() int { return int(s.InputOffset()) }
+func closes(c byte) bool { return c == '}' || c == ']' }
 
-// next returns the next name or value as a slice of the data.
-func (s *splitter) next() ([]byte, error) {
-	v, err := s.ReadValue()
-	end := s.offset()
-	return s.data[end-len(v) : end : end], err
-}
-
-// value reads a value of any kind, which lies at a depth.
-func (s *splitter) value(depth int) ([]byte, error) {
-	switch s.PeekKind() {
+// value reads a name, or a value of any kind that lies at a depth.
+func (s *splitter) value(depth int) []byte {
+	start := s.at
+	switch s.data[start] {
 	case '{':
-		o, err := s.object(depth, false)
-		return o.Bytes, err
+		s.object(depth)
 	case '[':
-		return s.array(depth, nil)
+		for s.more(depth) {
+			s.value(depth + 1)
+		}
+	case '"':
+		for s.at == start || endsInEscape(s.data[:s.at]) {
+			s.at += 1 + bytes.IndexByte(s.data[s.at+1:], '"')
+		}
+		s.at++
+	default:
+		s.at += bytes.IndexAny(s.data[start:], ",]}")
+		s.doubtful = s.doubtful || bytes.HasSuffix(s.data[start:s.at], largestNumber)
 	}
-	v, err := s.next()
-	if err == nil && s.strict && !isCanonical(v) {
-		err = errRespelled
-	}
-	return v, err
+	return s.data[start:s.at:s.at]
 }
 
-// begin reads the bracket that opens an object or array, and returns its offset.
-func (s *splitter) begin(depth int) (int, error) {
-	if depth > MaxDepth {
-		return 0, fmt.Errorf("JSON is nested deeper than the limit of %d", MaxDepth)
+// endsInEscape reports whether text ends in an odd number of backslashes.
+func endsInEscape(text []byte) (odd bool) {
+	for i := len(text) - 1; text[i] == '\\'; i-- {
+		odd = !odd
 	}
-	_, err := s.ReadToken()
-	return s.offset() - 1, err
+	return odd
 }
 
-// end reads the bracket that closes an object or array, and returns all of that.
-// Its n parts have the given size together, so any more than commas is white space.
-func (s *splitter) end(start, n, size int) ([]byte, error) {
-	if _, err := s.ReadToken(); err != nil {
-		return nil, err
-	}
-	whole := s.data[start:s.offset():s.offset()]
-	if s.strict && len(whole) != len("{}")+size+max(n-1, 0) {
-		return nil, errRespelled
-	}
-	return whole, nil
-}
-
-// object keeps the members of a document, which is at depth 1: the outermost
-// object, or one of its records.
-func (s *splitter) object(depth int, outermost bool) (o Object, err error) {
-	start, err := s.begin(depth)
-	if err != nil {
-		return Object{}, err
-	}
+// object keeps the members of a document, which is at depth 1: the outermost object, or one of its records.
+func (s *splitter) object(depth int) (o Object) {
 	if depth == 1 {
 		o.Members = make([]Member, 0, 14)
 	}
-	var m Member
-	n, size := 0, 0
-	for ; s.PeekKind() == '"'; n++ {
-		name, err := s.next()
-		if err != nil {
-			return Object{}, err
-		}
-		before := m.Name
-		m = Member{Name: name[1 : len(name)-1], start: s.offset() - len(name) - start}
-		inOrder := n == 0 || bytes.Compare(before, m.Name) < 0
-		if s.strict && (!inOrder || !isPlain(m.Name)) {
-			return Object{}, errRespelled
-		}
-		if outermost && string(m.Name) == "records" && s.PeekKind() == '[' {
-			var elements []Object
-			m.Value, err = s.array(depth+1, &elements)
-			m.Elements = elements
+	start := s.at
+	var before []byte
+	for s.more(depth) {
+		quoted := s.value(depth)
+		s.at += len(":")
+		m := Member{Name: quoted[1 : len(quoted)-1], offset: s.at - start}
+		rises := before == nil || bytes.Compare(before, m.Name) < 0
+		s.doubtful = s.doubtful || !rises || !isPlain(m.Name)
+		before = m.Name
+
+		if start == 0 && string(m.Name) == "records" && s.data[s.at] == '[' {
+			m.Elements = s.records()
 		} else {
-			m.Value, err = s.value(depth + 1)
+			s.value(depth + 1)
 		}
-		if err != nil {
-			return Object{}, err
-		}
-		m.end = s.offset() - start
-		size += len(name) + len(":") + len(m.Value)
+		m.Value = s.data[start+m.offset : s.at : s.at]
 		if depth == 1 {
 			o.Members = append(o.Members, m)
 			s.members++
 		}
-		if s.members > maxMembers {
-			return Object{}, fmt.Errorf("more members than the limit of %d", maxMembers)
-		}
 	}
-	o.Bytes, err = s.end(start, n, size)
-	return o, err
+	o.Bytes = s.data[start:s.at:s.at]
+	return o
 }
 
-// array keeps the elements in records, unless that is nil.
-func (s *splitter) array(depth int, records *[]Object) ([]byte, error) {
-	start, err := s.begin(depth)
-	if err != nil {
-		return nil, err
-	}
-	n, size := 0, 0
-	for ; s.PeekKind() != ']'; n++ {
-		var o Object // which has no members if the element is not an object
+// records reads the outermost object's "records". An element that is not an object has no members.
+func (s *splitter) records() (all []Object) {
+	const depth = 2
+	for s.more(depth) {
 		switch {
-		case records == nil:
-			o.Bytes, err = s.value(depth + 1)
-		case n == maxElements:
-			err = fmt.Errorf(`"records" is longer than the limit of %d`, maxElements)
-		case s.PeekKind() == '{':
-			o, err = s.object(1, false)
+		case len(all) == maxElements:
+			s.err = fmt.Errorf(`"records" is longer than the limit of %d`, maxElements)
+		case s.data[s.at] == '{':
+			all = append(all, s.object(1))
 		default:
-			o.Bytes, err = s.value(depth)
+			all = append(all, Object{Bytes: s.value(depth)})
 		}
-		if err != nil {
-			return nil, err
-		}
-		if records != nil {
-			*records = append(*records, o)
-		}
-		size += len(o.Bytes)
 	}
-	return s.end(start, n, size)
+	return all
 }
 
 // isPlain reports whether a name is unescaped ASCII. Canonical order is then that of the bytes.
 func isPlain(name []byte) bool {
 	return !slices.ContainsFunc(name, func(c byte) bool { return c == '\\' || c >= utf8.RuneSelf })
-}
-
-// isCanonical reports whether a valid string, number or literal is in canonical
-// form. A lone digit and a string without escapes are; the library judges the rest.
-func isCanonical(v jsontext.Value) bool {
-	if len(v) == 1 || v[0] == '"' && bytes.IndexByte(v, '\\') < 0 {
-		return true
-	}
-	canonical := v.Clone()
-	return canonical.Canonicalize() == nil && bytes.Equal(canonical, v)
 }
