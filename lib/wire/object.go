@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 )
 
 // ErrTruncated marks JSON that is well formed as far as it goes.
@@ -121,13 +120,13 @@ func (m *Member) Text() (string, bool) {
 	return string(s), err == nil
 }
 
-// AppendWithout appends the canonical form of o without the named members.
-func (o Object) AppendWithout(dst []byte, names ...string) []byte {
+// AppendWithout appends the canonical form of o without the named member.
+func (o Object) AppendWithout(dst []byte, name string) []byte {
 	dst = append(dst, '{')
 	empty := len(dst)
 	for i := range o.Members {
 		m := &o.Members[i]
-		if slices.Contains(names, string(m.Name)) {
+		if string(m.Name) == name {
 			continue
 		}
 		if len(dst) > empty {

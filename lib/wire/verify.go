@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -27,71 +28,61 @@ func (e UnknownKidError) Error() string {
 
 // Keyring is the set of keys whose signatures count. A nil one trusts no key.
 type Keyring struct {
-	keys     []keys.Public
-	expanded []*ed25519.ExpandedPublicKey
+	byKid map[string][]trustedKey // a bare key, which fits any kid, is under ""
+}
+
+type trustedKey struct {
+	key      ed25519.PublicKey
+	expanded *ed25519.ExpandedPublicKey
 }
 
 // NewKeyring trusts the given keys.
-func NewKeyring(trusted ...keys.Public) *Keyring {
-	r := new(Keyring)
-	// Named keys go first: a batch tries only the first key that fits.
-	for _, named := range []bool{true, false} {
-		for _, k := range trusted {
-			if e, err := ed25519.NewExpandedPublicKey(k.Key); err == nil && named == (k.Kid != "") {
-				r.keys, r.expanded = append(r.keys, k), append(r.expanded, e)
-			}
-		}
-	}
-	return r
-}
+func NewKeyring(trusted ...keys.Public) *Keyring { return new(Keyring).With(trusted...) }
 
 // With returns a Keyring that also trusts more.
 func (r *Keyring) With(more ...keys.Public) *Keyring {
-	return NewKeyring(slices.Concat(more, r.keys)...)
-}
-
-func (r *Keyring) fits(i int, kid string) bool { return r.keys[i].Kid == "" || r.keys[i].Kid == kid }
-
-// claim is what an object says about its own signature.
-type claim struct {
-	kid   string
-	sig   [ed25519.SignatureSize]byte
-	first int // the first key that fits kid
-}
-
-func (r *Keyring) claim(o Object) (claim, error) {
-	c := claim{kid: o.Text("kid")}
-	if o.Get("sig") == nil {
-		return c, ErrUnsigned
-	}
-	if err := keys.Decode(c.sig[:], []byte(o.Text("sig"))); err != nil {
-		return c, fmt.Errorf(`"sig" is %w`, err)
-	}
-	if err := keys.CheckKid(c.kid); err != nil {
-		return c, err
-	}
-	for i := range cmp.Or(r, new(Keyring)).keys {
-		if r.fits(i, c.kid) {
-			c.first = i
-			return c, nil
+	byKid := map[string][]trustedKey{}
+	maps.Copy(byKid, r.byKid)
+	for _, k := range more {
+		if expanded, err := ed25519.NewExpandedPublicKey(k.Key); err == nil {
+			byKid[k.Kid] = append(slices.Clip(byKid[k.Kid]), trustedKey{k.Key, expanded})
 		}
 	}
-	return c, UnknownKidError{c.kid}
+	return &Keyring{byKid}
+}
+
+// claim returns the signature on o, and the keys that fit its kid: at least one, and the named ones first.
+func (r *Keyring) claim(o Object) (sig []byte, fitting []trustedKey, err error) {
+	if o.Get("sig") == nil {
+		return nil, nil, ErrUnsigned
+	}
+	sig = make([]byte, ed25519.SignatureSize)
+	if err := keys.Decode(sig, []byte(o.Text("sig"))); err != nil {
+		return nil, nil, fmt.Errorf(`"sig" is %w`, err)
+	}
+	kid := o.Text("kid")
+	if err := keys.CheckKid(kid); err != nil {
+		return nil, nil, err
+	}
+	if r == nil || r.byKid[kid] == nil && r.byKid[""] == nil {
+		return nil, nil, UnknownKidError{kid}
+	}
+	return sig, slices.Concat(r.byKid[kid], r.byKid[""]), nil
 }
 
 // Verify returns the key that signed o, under the kid that o gives.
 func (r *Keyring) Verify(o Object) (keys.Public, error) {
-	c, err := r.claim(o)
+	sig, fitting, err := r.claim(o)
 	if err != nil {
 		return keys.Public{}, err
 	}
 	message := o.AppendWithout(make([]byte, 0, len(o.Bytes)), "sig")
-	for i, k := range r.keys {
-		if r.fits(i, c.kid) && ed25519.VerifyExpanded(r.expanded[i], message, c.sig[:]) {
-			return keys.Public{Kid: c.kid, Key: k.Key}, nil
+	for _, k := range fitting {
+		if ed25519.VerifyExpanded(k.expanded, message, sig) {
+			return keys.Public{Kid: o.Text("kid"), Key: k.key}, nil
 		}
 	}
-	return keys.Public{}, fmt.Errorf("%w key %q", ErrBadSignature, c.kid)
+	return keys.Public{}, fmt.Errorf("%w key %q", ErrBadSignature, o.Text("kid"))
 }
 
 var batches = sync.Pool{New: func() any { return ed25519.NewBatchVerifier() }}
@@ -104,13 +95,13 @@ func (r *Keyring) VerifyAll(objects []Object) []error {
 	var message []byte
 	var batched []int
 	for i, o := range objects {
-		c, err := r.claim(o)
+		sig, fitting, err := r.claim(o)
 		if err != nil {
 			faults[i] = err
 			continue
 		}
 		message = o.AppendWithout(message[:0], "sig")
-		batch.AddExpanded(r.expanded[c.first], message, c.sig[:])
+		batch.AddExpanded(fitting[0].expanded, message, sig)
 		batched = append(batched, i)
 	}
 	_, good := batch.Verify(nil)
