@@ -100,9 +100,9 @@ func (s *Set) find(text string, layers int) (spans []span) {
 	for _, n := range s.needles {
 		spans = n.appendSpans(spans, folded)
 	}
-	if plain, marks := peel(text); layers > 0 && marks != nil {
+	if plain, marks := peel(text); layers > 0 && plain != text {
 		for _, found := range s.find(plain, layers-1) {
-			spans = append(spans, span{marks.source(found.start), marks.source(found.end), found.ref})
+			spans = append(spans, span{unpeeled(marks, found.start), unpeeled(marks, found.end), found.ref})
 		}
 	}
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })

@@ -39,8 +39,9 @@ var (
 	// word matches a path segment or a parameter's value that has a reference in it.
 	word = regexp.MustCompile(`[\w.~-]*\$\{\w+\}[\w.~-]*`)
 	// piece matches a piece of a value and, if that is a name, the sign after it.
-	piece    = regexp.MustCompile(`([^\s"'=&;]+)(=?)`)
-	userinfo = regexp.MustCompile(`^[^/]*//([^/?#]*)@`)
+	piece = regexp.MustCompile(`([^\s"'=&;]+)(=?)`)
+	// addressParts divides any address, which cannot be parsed with references in it, into login, host, path and query.
+	addressParts = regexp.MustCompile(`(?is)^([^/]*//[^/?#]*@)?((?:https?://)?[^/?]*)([^?]*)(.*)`)
 )
 
 // Set holds the secrets of one source. The zero value has none. Once all are in,
@@ -63,30 +64,16 @@ func (s *Set) ExpandURL(address string) (string, error) {
 	if !strings.Contains(address, "${") {
 		return address, nil
 	}
-	login := userinfo.FindString(address)
-	host, path, query := cutURL(address[len(login):])
-	var parts [4]string
-	var errs [4]error
-	parts[0], errs[0] = s.expand(login, "", func(value string) string { return url.User(value).String() })
-	parts[1], errs[1] = s.expand(host, "./?", strings.Clone)
-	parts[2], errs[2] = s.expand(path, "/?", strings.Clone)
-	parts[3], errs[3] = s.expand(query, "", strings.Clone)
-	expanded := strings.Join(parts[:], "")
-	if ref := reference.FindString(login); ref != "" {
+	m := addressParts.FindStringSubmatch(address)
+	login, loginErr := s.expand(m[1], "", func(value string) string { return url.User(value).String() })
+	host, hostErr := s.expand(m[2], "./?", strings.Clone)
+	path, pathErr := s.expand(m[3], "/?", strings.Clone)
+	query, queryErr := s.expand(m[4], "", strings.Clone)
+	expanded := login + host + path + query
+	if ref := reference.FindString(m[1]); ref != "" {
 		s.learnLogin(expanded, ref)
 	}
-	return expanded, cmp.Or(errs[:]...)
-}
-
-// cutURL divides an address that may have references in it, and so cannot be parsed.
-func cutURL(address string) (host, path, query string) {
-	rest, _, _ := strings.Cut(address, "?")
-	end := 0
-	if links.IsWeb(rest) {
-		end = strings.Index(rest, "//") + len("//")
-	}
-	end += strings.Index(rest[end:]+"/", "/")
-	return rest[:end], rest[end:], address[len(rest):]
+	return expanded, cmp.Or(loginErr, hostErr, pathErr, queryErr)
 }
 
 // expand returns text with its references filled in. A value that has one of

@@ -61,17 +61,15 @@ func unescape(text string) (size int, meaning string) {
 // mark is where an escape ends: in the text without escapes, and in the text with them.
 type mark struct{ plain, escaped int }
 
-type marks []mark
-
-// peel undoes one layer of escapes.
-func peel(text string) (string, marks) {
+// peel undoes one layer of escapes. Its first mark is the start of the text.
+func peel(text string) (string, []mark) {
 	var plain strings.Builder
-	var all marks
+	marks := []mark{{0, 0}}
 	copied := 0
 	for at := 0; ; {
 		i := strings.IndexAny(text[at:], `%&\`)
 		if i < 0 {
-			return plain.String() + text[copied:], all
+			return plain.String() + text[copied:], marks
 		}
 		start := at + i
 		size, meaning := unescape(text[start:])
@@ -80,18 +78,15 @@ func peel(text string) (string, marks) {
 			plain.WriteString(text[copied:start])
 			plain.WriteString(meaning)
 			copied = at
-			all = append(all, mark{plain.Len(), at})
+			marks = append(marks, mark{plain.Len(), at})
 		}
 	}
 }
 
-// source moves an offset in what [peel] gave to the text that it was given.
-func (m marks) source(offset int) int {
-	passed := sort.Search(len(m), func(i int) bool { return m[i].plain > offset })
-	if passed == 0 {
-		return offset
-	}
-	return m[passed-1].escaped + offset - m[passed-1].plain
+// unpeeled moves an offset in what [peel] gave to the text that it was given.
+func unpeeled(marks []mark, offset int) int {
+	passed := sort.Search(len(marks), func(i int) bool { return marks[i].plain > offset })
+	return marks[passed-1].escaped + offset - marks[passed-1].plain
 }
 
 // decode undoes every escape in text.

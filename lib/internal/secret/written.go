@@ -21,6 +21,7 @@ var (
 	vagueName = regexp.MustCompile(`(?i)(?:^|-)(?:key|sig|sid|session(?:[-_]?id)?)$`)
 	// setting matches a value that is no secret under any name, as in auth=0.
 	setting   = regexp.MustCompile(`(?i)^(?:\d|true|false|yes|no|on|off|none|null)$`)
+	userinfo  = regexp.MustCompile(`^[^/]*//([^/?#]*)@`)
 	parameter = regexp.MustCompile(`[?&]([^=&#?]+)=([^&#]+)`)
 	key       = regexp.MustCompile(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}|[[:alnum:]]{20,}`)
 	// notKey matches what would be mistaken for a key or a part of one: a reference, an escape or an id at YouTube.

@@ -22,10 +22,7 @@ import (
 
 const maxSlug = 48
 
-var (
-	apostrophes = strings.NewReplacer("'", "", "’", "")
-	tomlEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-)
+var tomlEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 // Convert writes a registry entry for each feed in an OPML file.
 func Convert(path string, out io.Writer, log *diag.Log) error {
@@ -90,17 +87,16 @@ func quote(s string) string { return `"` + tomlEscapes.Replace(s) + `"` }
 
 // slug makes an id of a name: lower case, without accents, words joined by dashes.
 func slug(name string) string {
+	bare := strings.Map(func(r rune) rune {
+		if r == '\'' || r == '’' || r >= 0x300 && r < 0x370 { // the last are the accents of Latin letters
+			return -1
+		}
+		return r
+	}, norm.NFD.String(strings.ToLower(name)))
+	divides := func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }
 	var words []string
 	size := 0
-	for word := range strings.FieldsFuncSeq(strings.ToLower(apostrophes.Replace(name)), func(r rune) bool {
-		return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark)
-	}) {
-		word = norm.NFC.String(strings.Map(func(r rune) rune {
-			if r >= 0x300 && r < 0x370 { // the accents of Latin letters
-				return -1
-			}
-			return r
-		}, norm.NFD.String(word)))
+	for word := range strings.FieldsFuncSeq(norm.NFC.String(bare), divides) {
 		size += len(word) + 1
 		if size > maxSlug {
 			break
