@@ -63,23 +63,22 @@ func load(f File, limit int64) ([]byte, error) {
 	return f.Bytes(0, size)
 }
 
-// vouch returns the key that signed an object, or why it is not to be trusted.
-type vouch func(wire.Object) (keys.Public, error)
-
-// unverified checks no signature.
-func unverified(o wire.Object) (keys.Public, error) { return keys.Public{Kid: o.Text("kid")}, nil }
+// unverified stands in for a keyring where no signature is to be checked.
+var unverified = wire.NewKeyring()
 
 // Parser is one of wire's Parse functions.
 type Parser[T any] func(wire.Object) (*T, error)
 
-func decode[T any](raw []byte, signer vouch, parse Parser[T]) (parsed *T, d Document, err error) {
+func decode[T any](raw []byte, ring *wire.Keyring, parse Parser[T]) (parsed *T, d Document, err error) {
 	d.Raw = raw
 	d.Object, err = wire.ParseObject(bytes.TrimPrefix(raw, []byte("\ufeff")))
-	if errors.Is(err, wire.ErrTruncated) {
-		return nil, d, diag.Unavailable.Errorf("%w", err)
-	}
-	if err == nil {
-		d.Signer, err = signer(d.Object)
+	switch {
+	case errors.Is(err, wire.ErrTruncated):
+		err = diag.Unavailable.Errorf("%w", err)
+	case err == nil && ring == unverified:
+		d.Signer.Kid = d.Object.Text("kid")
+	case err == nil:
+		d.Signer, err = ring.Verify(d.Object)
 	}
 	if err == nil {
 		parsed, err = parse(d.Object)
@@ -92,21 +91,17 @@ func decode[T any](raw []byte, signer vouch, parse Parser[T]) (parsed *T, d Docu
 
 // ReadAs reads one document of a site, which a key in ring must have signed.
 func ReadAs[T any](s Store, path string, ring *wire.Keyring, parse Parser[T]) (*T, Document, error) {
-	return readAs(s, path, ring.Verify, parse)
-}
-
-// ReadUnverifiedAs is [ReadAs] for one's own files: it checks no signature.
-func ReadUnverifiedAs[T any](s Store, path string, parse Parser[T]) (*T, Document, error) {
-	return readAs(s, path, unverified, parse)
-}
-
-func readAs[T any](s Store, path string, signer vouch, parse Parser[T]) (*T, Document, error) {
 	raw, err := Read(s, path, wire.MaxPageBytes)
 	if err != nil {
 		return nil, Document{}, err
 	}
-	parsed, d, err := decode(raw, signer, parse)
+	parsed, d, err := decode(raw, ring, parse)
 	return parsed, d, inFile(path, err)
+}
+
+// ReadUnverifiedAs is [ReadAs] for one's own files: it checks no signature.
+func ReadUnverifiedAs[T any](s Store, path string, parse Parser[T]) (*T, Document, error) {
+	return ReadAs(s, path, unverified, parse)
 }
 
 // inFile names the file in an error, unless that is nil.
@@ -119,43 +114,33 @@ func inFile(path string, err error) error {
 
 // ReadHead reads a site's head; see [DecodeHead].
 func ReadHead(s Store, pins *wire.Keyring) (*Head, error) {
-	return readHead(s, func(raw []byte) (*Head, error) { return DecodeHead(raw, pins) })
-}
-
-// ReadHeadUnverified is [ReadHead] for one's own site: it checks no signature.
-func ReadHeadUnverified(s Store) (*Head, error) { return readHead(s, DecodeHeadUnverified) }
-
-func readHead(s Store, decode func([]byte) (*Head, error)) (*Head, error) {
 	raw, err := Read(s, wire.HeadPath, wire.MaxHeadBytes)
 	if err != nil {
 		return nil, err
 	}
-	h, err := decode(raw)
+	h, err := DecodeHead(raw, pins)
 	return h, inFile(wire.HeadPath, err)
 }
+
+// ReadHeadUnverified is [ReadHead] for one's own site: it checks no signature.
+func ReadHeadUnverified(s Store) (*Head, error) { return ReadHead(s, unverified) }
 
 // DecodeHead parses a head. A pin must have signed it, and a pin or one of its
 // former keys each of its records.
 func DecodeHead(raw []byte, pins *wire.Keyring) (*Head, error) {
-	parsed, d, err := decode(raw, pins.Verify, wire.ParseHead)
-	if err != nil {
-		return nil, err
-	}
+	parsed, d, err := decode(raw, pins, wire.ParseHead)
 	h := &Head{parsed, d}
-	if err := verifyRecords(d, h.Ring(pins), func(i int) int64 { return h.Count() - 1 - int64(i) }); err != nil {
+	if err == nil && pins != unverified {
+		err = verifyRecords(d, h.Ring(pins), func(i int) int64 { return h.Count() - 1 - int64(i) })
+	}
+	if err != nil {
 		return nil, err
 	}
 	return h, nil
 }
 
 // DecodeHeadUnverified is [DecodeHead] without any check of a signature.
-func DecodeHeadUnverified(raw []byte) (*Head, error) {
-	parsed, d, err := decode(raw, unverified, wire.ParseHead)
-	if err != nil {
-		return nil, err
-	}
-	return &Head{parsed, d}, nil
-}
+func DecodeHeadUnverified(raw []byte) (*Head, error) { return DecodeHead(raw, unverified) }
 
 // Ring returns the keys that count for what is hashed into this head's chain.
 func (h *Head) Ring(pins *wire.Keyring) *wire.Keyring { return pins.With(h.FormerKeys...) }

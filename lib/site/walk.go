@@ -63,7 +63,11 @@ type Route struct {
 // have the pages been hashed into the head's chain. However it ends, it leaves
 // no file open and no call to the store under way.
 func Walk[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) error) error {
-	return walk(r, r.Ring.Verify, work, visit)
+	err := r.walk(openAhead, work, visit)
+	if errors.Is(err, ErrCrowded) {
+		err = r.walk(1, work, visit)
+	}
+	return err
 }
 
 // NoWork is the work of a walk that only visits.
@@ -71,16 +75,8 @@ func NoWork(*Page) (struct{}, error) { return struct{}{}, nil }
 
 // WalkUnverified is [Walk] for one's own site: it checks no signature.
 func WalkUnverified[T any](r Route, work func(*Page) (T, error), visit func(*Page, T) error) error {
-	r.Audit = false
-	return walk(r, unverified, work, visit)
-}
-
-func walk[T any](r Route, signer vouch, work func(*Page) (T, error), visit func(*Page, T) error) error {
-	err := walkAhead(&r, openAhead, signer, work, visit)
-	if errors.Is(err, ErrCrowded) {
-		err = walkAhead(&r, 1, signer, work, visit)
-	}
-	return err
+	r.Ring, r.Audit = unverified, false
+	return Walk(r, work, visit)
 }
 
 // step is one page on its way through a walk.
@@ -91,9 +87,8 @@ type step[T any] struct {
 	err          error
 }
 
-// walkAhead opens up to ahead pages at once, and moves r.From past each that it has visited.
-func walkAhead[T any](r *Route, ahead int, signer vouch, work func(*Page) (T, error),
-	visit func(*Page, T) error) error {
+// walk opens up to ahead pages at once, and moves r.From past each that it has visited.
+func (r *Route) walk[T any](ahead int, work func(*Page) (T, error), visit func(*Page, T) error) error {
 	var unread sync.Map // the open files, by page number
 	open := func(n int64) step[T] {
 		f, err := r.Store.Open(wire.PagePath(n), wire.MaxPageBytes)
@@ -105,7 +100,7 @@ func walkAhead[T any](r *Route, ahead int, signer vouch, work func(*Page) (T, er
 	}
 	read := func(s step[T]) step[T] {
 		if f, opened := unread.LoadAndDelete(s.number); opened {
-			s.page, s.err = r.read(f.(File), signer)
+			s.page, s.err = r.read(f.(File))
 		}
 		if s.err == nil {
 			s.value, s.err = work(s.page)
@@ -157,12 +152,12 @@ func numbers(first, last int64) iter.Seq[int64] {
 	}
 }
 
-func (r *Route) read(f File, signer vouch) (*Page, error) {
+func (r *Route) read(f File) (*Page, error) {
 	raw, err := load(f, wire.MaxPageBytes)
 	if err != nil {
 		return nil, err
 	}
-	p, d, err := decode(raw, signer, wire.ParsePage)
+	p, d, err := decode(raw, r.Ring, wire.ParsePage)
 	if err == nil && r.Audit {
 		err = verifyRecords(d, r.Ring, func(i int) int64 { return p.First + int64(i) })
 	}
