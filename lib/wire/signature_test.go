@@ -50,6 +50,9 @@ type fataler interface{ Fatalf(string, ...any) }
 func checkAgreement(t fataler, data []byte) {
 	o, err := wire.ParseObject(data)
 	if err != nil {
+		if _, signErr := wire.Sign(key, data); signErr == nil {
+			t.Fatalf("%q is signed, but cannot be read: %v", data, err)
+		}
 		return
 	}
 	want, err := jcs.Transform(data)
@@ -161,7 +164,7 @@ func TestAPageWithTooManyMembersIsNotSigned(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	for _, s := range []string{
 		`{}`, `{"z":1,"a":"\n"}`, `{"a":1e999}`, `{"records":[{"a":[],"b":{"c":10}},1],"sig":"x"}`,
-		`{"a":"\ud83d\ude00","b":9007199254740993}`,
+		`{"a":"\ud83d\ude00","b":9007199254740993}`, `{"\\":"\\\"]}\\","records":[[],"",{}]}`,
 	} {
 		f.Add([]byte(s))
 	}
