@@ -25,7 +25,7 @@ Example:
   rsas-deploy public s3:my-bucket/news
 `
 
-func main() { os.Exit(cli.Run("rsas-deploy", help, run, cli.ThisProcess())) }
+func main() { os.Exit(cli.Run("rsas-deploy", help, run)) }
 
 func run(c *cli.Command) error {
 	cli.KeepMemoryUnder(100)

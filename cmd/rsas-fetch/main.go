@@ -36,7 +36,7 @@ Example:
   rsas-fetch https://go.dev/blog/feed.atom | jq -r .title
 `
 
-func main() { os.Exit(cli.Run("rsas-fetch", help, run, cli.ThisProcess())) }
+func main() { os.Exit(cli.Run("rsas-fetch", help, run)) }
 
 func run(c *cli.Command) error {
 	cli.KeepMemoryUnder(230)

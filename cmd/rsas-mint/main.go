@@ -25,7 +25,7 @@ Example:
   rsas-verify --pin k1.pub public | jq -c 'select(.source == "hacked")' | rsas-mint --site public --withdraw -
 `
 
-func main() { os.Exit(cli.Run("rsas-mint", help, run, cli.ThisProcess())) }
+func main() { os.Exit(cli.Run("rsas-mint", help, run)) }
 
 func run(c *cli.Command) error {
 	dir := c.SiteFlag()

@@ -33,7 +33,7 @@ Example:
     rsas-pack --site public --key k1.key
 `
 
-func main() { os.Exit(cli.Run("rsas-pack", help, run, cli.ThisProcess())) }
+func main() { os.Exit(cli.Run("rsas-pack", help, run)) }
 
 func run(c *cli.Command) error {
 	cli.KeepMemoryUnder(100)

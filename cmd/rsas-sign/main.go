@@ -24,7 +24,7 @@ Example:
   rsas-mint --site public < items.ndjson | rsas-sign --key k1.key
 `
 
-func main() { os.Exit(cli.Run("rsas-sign", help, run, cli.ThisProcess())) }
+func main() { os.Exit(cli.Run("rsas-sign", help, run)) }
 
 func run(c *cli.Command) error {
 	cli.KeepMemoryUnder(75)

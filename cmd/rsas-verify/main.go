@@ -46,7 +46,7 @@ Example:
 
 func main() {
 	var handlers shell.Supervisor
-	status := cli.Run("rsas-verify", help, func(c *cli.Command) error { return run(c, &handlers) }, cli.ThisProcess())
+	status := cli.Run("rsas-verify", help, func(c *cli.Command) error { return run(c, &handlers) })
 	if status != 0 {
 		handlers.Raise()
 	}

@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"cmp"
 	stded25519 "crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
@@ -49,15 +50,13 @@ func Create(path, kid string) (Private, error) {
 	if err := CheckKid(kid); err != nil {
 		return Private{}, diag.Usage.Errorf("%w", err)
 	}
-	_, secret, err := stded25519.GenerateKey(rand.Reader)
+	seed := make([]byte, ed25519.SeedSize)
+	rand.Read(seed)
+	key := FromSeed(kid, seed)
+	der, err := x509.MarshalPKCS8PrivateKey(stded25519.PrivateKey(key.secret))
 	if err != nil {
 		return Private{}, err
 	}
-	der, err := x509.MarshalPKCS8PrivateKey(secret)
-	if err != nil {
-		return Private{}, err
-	}
-	key := FromSeed(kid, secret.Seed())
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return Private{}, fmt.Errorf("%s %w", path, ErrExists)
@@ -124,9 +123,7 @@ func parsePrivate(text string) (Private, error) {
 			return Private{}, diag.Hint(fmt.Errorf("public key line: %w", err),
 				"the line should read 'kid NAME %s'", key.Public.Value())
 		}
-		if public.Kid != "" {
-			key.Public.Kid = public.Kid
-		}
+		key.Public.Kid = cmp.Or(public.Kid, DefaultKid)
 	}
 	return key, nil
 }

@@ -20,25 +20,12 @@ import (
 // errDone ends a command that has printed its help or version.
 var errDone = errors.New("done")
 
-// Process is what a tool is started with.
-type Process struct {
-	Arguments      []string
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-	Getenv         func(string) string
-}
-
-// ThisProcess tunes the running process for streaming, and returns it.
-func ThisProcess() Process {
-	tune()
-	return Process{os.Args[1:], os.Stdin, os.Stdout, stderr(), os.Getenv}
-}
-
 // Command is one run of a tool.
 type Command struct {
 	*pflag.FlagSet
-	Process
 	*console
+	Stdin  io.Reader
+	Stdout io.Writer
 	// Out is Stdout, for data that may follow a progress line.
 	Out io.Writer
 	Log *diag.Log
@@ -48,12 +35,16 @@ type Command struct {
 }
 
 // Run runs a tool and returns its exit status. The help text comes before the list of flags.
-func Run(name, help string, run func(*Command) error, p Process) int {
-	c := &Command{FlagSet: pflag.NewFlagSet(name, pflag.ContinueOnError), Process: p, Out: p.Stdout, help: help}
-	c.console = &console{name: name, out: p.Stderr}
+func Run(name, help string, run func(*Command) error) int {
+	tune()
+	stdout, stderr := streams()
+	c := &Command{
+		FlagSet: pflag.NewFlagSet(name, pflag.ContinueOnError), console: &console{name: name, Stderr: stderr},
+		Stdin: os.Stdin, Stdout: stdout, Out: stdout, help: help,
+	}
 	c.Log = c.log()
-	if isTerminal(p.Stdout) {
-		c.Out = sharedTerminal{p.Stdout, c.console}
+	if isTerminal(stdout) {
+		c.Out = sharedTerminal{c.console}
 	}
 	c.SortFlags = false
 	c.SetOutput(io.Discard)
@@ -99,7 +90,7 @@ func (c *Command) PrintError(err error) {
 func (c *Command) ParseArgs(maxArgs int) error {
 	help := c.BoolP("help", "h", false, "print this help")
 	version := c.Bool("version", false, "print the version")
-	if err := c.Parse(c.Arguments); err != nil {
+	if err := c.Parse(os.Args[1:]); err != nil {
 		return c.Usagef("%v", err)
 	}
 	switch {
@@ -159,7 +150,7 @@ func (c *Command) Exclude(flag string, others ...string) error {
 // Input returns standard input, unless it is a terminal, where a filter would
 // seem to hang. The example shows what to pipe in.
 func (c *Command) Input(example string) (io.Reader, error) {
-	if isTerminal(c.Stdin) {
+	if isTerminal(os.Stdin) {
 		return nil, diag.Hint(diag.Usage.Errorf("no input: standard input is a terminal"),
 			"pipe lines in: %s", example)
 	}

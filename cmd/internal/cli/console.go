@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"time"
@@ -19,8 +18,8 @@ const (
 
 // console writes for people, on standard error, after the tool's name.
 type console struct {
-	name string
-	out  io.Writer
+	name   string
+	Stderr *os.File
 
 	mu      sync.Mutex
 	next    time.Time // no progress is drawn before this
@@ -30,7 +29,7 @@ type console struct {
 // log draws progress only on a terminal.
 func (c *console) log() *diag.Log {
 	log := &diag.Log{Note: c.print, Fault: c.print, Warning: func(text string) { c.print("warning: " + text) }}
-	if isTerminal(c.out) {
+	if isTerminal(c.Stderr) {
 		log.Step = c.progress
 		c.next = time.Now().Add(2 * progressEvery)
 	}
@@ -41,7 +40,7 @@ func (c *console) print(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.erase()
-	fmt.Fprintf(c.out, "%s: %s\n", c.name, text)
+	fmt.Fprintf(c.Stderr, "%s: %s\n", c.name, text)
 }
 
 func (c *console) progress(what string, done, total int64) {
@@ -51,9 +50,9 @@ func (c *console) progress(what string, done, total int64) {
 		return
 	}
 	c.erase()
-	fmt.Fprintf(c.out, "%s: %s %d", c.name, what, done)
+	fmt.Fprintf(c.Stderr, "%s: %s %d", c.name, what, done)
 	if total > 0 {
-		fmt.Fprintf(c.out, " of %d", total)
+		fmt.Fprintf(c.Stderr, " of %d", total)
 	}
 	c.next = time.Now().Add(progressEvery)
 	c.showing = true
@@ -61,7 +60,7 @@ func (c *console) progress(what string, done, total int64) {
 
 func (c *console) erase() {
 	if c.showing {
-		fmt.Fprint(c.out, eraseLine)
+		fmt.Fprint(c.Stderr, eraseLine)
 		c.showing = false
 	}
 }
@@ -74,17 +73,11 @@ func (c *console) ClearProgress() {
 }
 
 // sharedTerminal is a standard output on which progress is drawn too.
-type sharedTerminal struct {
-	io.Writer
-	console *console
-}
+type sharedTerminal struct{ *console }
 
 func (t sharedTerminal) Write(p []byte) (int, error) {
-	t.console.ClearProgress()
-	return t.Writer.Write(p)
+	t.ClearProgress()
+	return os.Stdout.Write(p)
 }
 
-func isTerminal(stream any) bool {
-	f, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
-}
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -16,10 +16,7 @@ import (
 func (c *Command) CacheFlag() func() string {
 	flag := c.String("cache", "", "cache `DIR` (default $RSAS_CACHE, else the user's cache directory)")
 	return func() string {
-		if *flag != "" {
-			return *flag
-		}
-		if dir := c.Getenv("RSAS_CACHE"); dir != "" {
+		if dir := cmp.Or(*flag, os.Getenv("RSAS_CACHE")); dir != "" {
 			return dir
 		}
 		dir, err := os.UserCacheDir()
@@ -34,10 +31,10 @@ func (c *Command) CacheFlag() func() string {
 // StateDir returns where the publications' folders are, or "" on a machine that
 // has no place for them. It needs [Command.CacheFlag], and is called after parsing.
 func (c *Command) StateDir() string {
-	if dir := cmp.Or(c.Lookup("cache").Value.String(), c.Getenv("RSAS_CACHE")); dir != "" {
+	if dir := cmp.Or(c.Lookup("cache").Value.String(), os.Getenv("RSAS_CACHE")); dir != "" {
 		return dir
 	}
-	if dir := c.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		return filepath.Join(dir, "rsas")
 	}
 	home, err := os.UserHomeDir()

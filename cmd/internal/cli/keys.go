@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"strings"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -13,7 +14,7 @@ func (c *Command) LoadKey(path string) (keys.Private, error) {
 	c.Hint(keys.ErrUnreadable, "give --key the file that rsas-sign --new-key wrote")
 	c.Hint(keys.ErrMalformed,
 		"use a whole file, line breaks included, from rsas-sign --new-key or openssl genpkey -algorithm ed25519")
-	text := c.Getenv("RSAS_KEY")
+	text := os.Getenv("RSAS_KEY")
 	switch {
 	case strings.Contains(path, keys.PrivateLabel):
 		return keys.Private{}, diag.Hint(diag.Usage.Errorf("--key was given a key's text, not a file name"),

@@ -16,7 +16,6 @@ func tune() {
 		debug.SetGCPercent(50)
 		ballast = make([]byte, 48<<20)
 	}
-	widenPipe(os.Stdout)
 }
 
 // KeepMemoryUnder makes the collector work harder near a size in MiB. It is for

@@ -8,6 +8,7 @@ package ndjson
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -77,16 +78,10 @@ func Process[T any](r io.Reader, work func([]Line) (T, error), use func(T) error
 	weight := func(b batch) int64 { return int64(max(b.size, batchBytes)) }
 	for res := range ordered.Weighted(batches(r), budget, weight, func(b batch) result {
 		value, err := work(b.lines)
-		if err == nil {
-			err = b.err
-		}
-		return result{value, err}
+		return result{value, cmp.Or(err, b.err)}
 	}) {
-		if err := use(res.value); err != nil {
+		if err := cmp.Or(use(res.value), res.err); err != nil {
 			return err
-		}
-		if res.err != nil {
-			return res.err
 		}
 	}
 	return nil

@@ -129,16 +129,13 @@ func format(t wire.Time, layout string) string {
 
 func spell(d time.Duration) string {
 	n, unit := d/time.Second, "second"
-	for _, u := range []struct {
-		size time.Duration
-		name string
-	}{{time.Minute, "minute"}, {time.Hour, "hour"}, {24 * time.Hour, "day"}} {
-		if d%u.size == 0 {
-			n, unit = d/u.size, u.name
-		}
+	switch {
+	case d%(24*time.Hour) == 0:
+		n, unit = d/(24*time.Hour), "day"
+	case d%time.Hour == 0:
+		n, unit = d/time.Hour, "hour"
+	case d%time.Minute == 0:
+		n, unit = d/time.Minute, "minute"
 	}
-	if n == 1 {
-		return unit
-	}
-	return fmt.Sprintf("%d %ss", n, unit)
+	return strings.TrimPrefix(diag.Count(int64(n), unit), "1 ")
 }

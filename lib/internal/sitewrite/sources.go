@@ -30,13 +30,9 @@ var (
 // sourceTable is the sources as the landing page shows them.
 type sourceTable struct {
 	Count, AsOf, SilentAge string
-	Troubles               []trouble
+	Troubles               []wire.Status // those that some source is in
+	Groups                 map[wire.Status][]*wire.Source
 	Rows                   template.HTML
-}
-
-type trouble struct {
-	State wire.Status
-	N     int
 }
 
 func newSourceTable(sources *wire.Sources) *sourceTable {
@@ -54,6 +50,7 @@ func newSourceTable(sources *wire.Sources) *sourceTable {
 	})
 
 	t := &sourceTable{
+		Groups:    groups,
 		Count:     diag.Count(len(sources.Sources)-len(groups[wire.Removed]), "source"),
 		AsOf:      minute(sources.GeneratedAt),
 		SilentAge: spell(silentAge),
@@ -61,8 +58,8 @@ func newSourceTable(sources *wire.Sources) *sourceTable {
 	var rows strings.Builder
 	rows.Grow(len(sources.Sources) * usualRowBytes)
 	for _, state := range states {
-		if n := len(groups[state]); n > 0 && slices.Contains(troubled, state) {
-			t.Troubles = append(t.Troubles, trouble{state, n})
+		if len(groups[state]) > 0 && slices.Contains(troubled, state) {
+			t.Troubles = append(t.Troubles, state)
 		}
 		for _, s := range groups[state] {
 			writeRow(&rows, s, state)

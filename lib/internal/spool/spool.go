@@ -64,40 +64,31 @@ func (b *Buffer) Append(p []byte) (int64, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	offset, end := b.size, b.size+int64(len(p))
-	if err := b.write(p, end); err != nil {
+	if b.file == nil && end <= int64(b.limit) {
+		if cap(b.memory) < int(end) { // append alone would grow by quarters, and copy far more
+			b.memory = append(make([]byte, 0, min(2*int(end), b.limit)), b.memory...)
+		}
+		b.memory = append(b.memory, p...)
+	} else if err := b.spill(p); err != nil {
 		return 0, explain(err)
 	}
 	b.size = end
 	return offset, nil
 }
 
-func (b *Buffer) write(p []byte, end int64) error {
-	if b.file == nil && end <= int64(b.limit) {
-		if cap(b.memory) < int(end) { // append alone would grow by quarters, and copy far more
-			b.memory = append(make([]byte, 0, min(2*int(end), b.limit)), b.memory...)
+// spill writes what is in memory, and then p, to the file.
+func (b *Buffer) spill(p []byte) error {
+	if b.file == nil {
+		f, err := os.CreateTemp("", "rsas-")
+		if err != nil {
+			return err
 		}
-		b.memory = append(b.memory, p...)
-		return nil
+		_ = os.Remove(f.Name()) // Windows refuses; there Close removes it
+		b.file, b.writer = f, bufio.NewWriterSize(f, 64<<10)
+		_, _ = b.writer.Write(b.memory) // after an error, every later write and flush fails too
+		b.memory = nil
 	}
-	if err := b.spill(); err != nil {
-		return err
-	}
-	_, err := b.writer.Write(p) // after an error, every later write and flush fails too
-	return err
-}
-
-func (b *Buffer) spill() error {
-	if b.file != nil {
-		return nil
-	}
-	f, err := os.CreateTemp("", "rsas-")
-	if err != nil {
-		return err
-	}
-	_ = os.Remove(f.Name()) // Windows refuses; there Close removes it
-	b.file, b.writer = f, bufio.NewWriterSize(f, 64<<10)
-	_, err = b.writer.Write(b.memory)
-	b.memory = nil
+	_, err := b.writer.Write(p)
 	return err
 }
 
@@ -131,7 +122,7 @@ func (b *Buffer) Bytes(offset, n int64) ([]byte, error) {
 func (b *Buffer) File() (*os.File, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	err := b.spill()
+	err := b.spill(nil)
 	if err == nil {
 		err = b.writer.Flush()
 	}
