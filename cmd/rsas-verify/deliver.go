@@ -13,7 +13,7 @@ import (
 	"github.com/rsas-feed/rsas/cmd/internal/cli"
 	"github.com/rsas-feed/rsas/cmd/internal/shell"
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/verify/printer"
+	"github.com/rsas-feed/rsas/lib/verify"
 )
 
 // handler delivers to the command of --exec.
@@ -23,7 +23,7 @@ type handler struct {
 	line       string
 }
 
-func (h handler) run(text printer.Text) error {
+func (h handler) run(text verify.Text) error {
 	file, err := text.File()
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ type standardOutput struct {
 	confirm, confirmed bool
 }
 
-func (p *standardOutput) print(text printer.Text) error {
+func (p *standardOutput) print(text verify.Text) error {
 	in, err := text.Reader()
 	if err != nil {
 		return err

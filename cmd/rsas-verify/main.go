@@ -108,7 +108,7 @@ func run(c *cli.Command, handlers *shell.Supervisor) error {
 	if *command != "" {
 		out.Deliver = handler{c, handlers, *command}.run
 	} else {
-		out.Deliver, out.Stream = stdout.print, c.Out
+		out.Deliver = stdout.print
 		if stdout.confirm {
 			signal.Ignore(syscall.SIGPIPE) // a reader that goes is an error, which the state outlives
 		}

@@ -2,8 +2,8 @@ package verify
 
 import (
 	"errors"
+	"slices"
 
-	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
@@ -15,6 +15,9 @@ type catchUp struct {
 	earlier []earlierHead
 	// need is a position from which on every record must be hashed into the head's chain.
 	need int64
+	// startIsDoubtful says that the first page was chosen by a watermark that a retired key signed. That
+	// may be forged, but cannot make a cited record appear, so it is doubted only if the record is not found.
+	startIsDoubtful bool
 
 	// reached is where the good pages end. fork is an earlier head that one of them
 	// contradicts, and forkSigned says that the site's own key signed that page.
@@ -22,6 +25,9 @@ type catchUp struct {
 	fork       *earlierHead
 	forkSigned bool
 }
+
+// errTooLate means that the first page read starts after the position needed.
+var errTooLate = errors.New("started too late")
 
 // forkError means that the pages lead to the head, but not through an earlier one.
 type forkError struct{ earlier earlierHead }
@@ -32,7 +38,7 @@ func (forkError) Error() string { return "the pages contradict an earlier head" 
 // checks the pages against those earlier heads that the head does not reach.
 func (r *run) catchUp(earlier []earlierHead) error {
 	c := &catchUp{run: r, earlier: earlier, need: r.from}
-	if !r.since.IsZero() {
+	if !r.SinceTime.IsZero() {
 		c.need = r.head.First - 1 // and as much further back as the watermarks say
 	}
 	for _, e := range earlier {
@@ -66,11 +72,7 @@ func (c *catchUp) reset() {
 	if c.records != nil {
 		c.records.close()
 	}
-	count := c.head.Count()
-	c.records = &queue{first: count, end: count, lines: spool.New(spoolMemory)}
-	if c.Current {
-		c.records.revisions = newRevisions(count - c.from)
-	}
+	c.records = newQueue(c.head.Count()-c.from, c.Current)
 	c.mirror.discard()
 	c.nextPage = max(c.head.LastPage, c.state.Page)
 	c.reached, c.fork = c.need, nil
@@ -78,15 +80,21 @@ func (c *catchUp) reset() {
 
 // readPages makes one attempt at the pages.
 func (c *catchUp) readPages() error {
-	c.reset()
 	first, err := c.firstPage()
 	if err == nil {
-		err = c.walk(first)
+		err = c.readFrom(first)
 	}
-	if errors.Is(err, errTooLate) {
-		err = c.walk(0)
+	mayHaveMissedCited := err == nil && c.startIsDoubtful && c.records.size == 0
+	if errors.Is(err, errTooLate) || mayHaveMissedCited {
+		return c.readFrom(0)
 	}
+	return err
+}
 
+// readFrom queues the records from one page on. The head makes up for a missing page whose records it holds.
+func (c *catchUp) readFrom(first int64) error {
+	c.reset()
+	err := c.walk(first)
 	hostLacksPage := c.pages.hostLacks(err)
 	headHasTheRest := c.reached >= c.head.First && !c.mirror.needs(c.head)
 	if hostLacksPage && headHasTheRest && c.ctx.Err() == nil {
@@ -98,6 +106,11 @@ func (c *catchUp) readPages() error {
 		return forkError{*c.fork}
 	}
 	return err
+}
+
+// route leads from one page to another, and checks the pages' own signatures.
+func (c *catchUp) route(first, last int64) site.Route {
+	return site.Route{Store: c.pages, Head: c.head, From: site.Anywhere(first), Last: last, Ring: c.head.Ring(c.pins)}
 }
 
 // walk verifies every page from first on, and every record in them.
@@ -140,4 +153,14 @@ func (c *catchUp) compare(p *site.Page) error {
 	return nil
 }
 
-func (c *catchUp) enqueue(s wire.Span) error { return c.records.add(s.Cut(c.from, s.End()), c.since) }
+// enqueue takes the records of s that lie between the run's start and the head's count.
+func (c *catchUp) enqueue(s wire.Span) error {
+	records := s.Cut(c.from, c.head.Count()).Records
+	if c.records.size > 0 {
+		return c.records.add(records)
+	}
+	if start := slices.IndexFunc(records, c.isStart); start >= 0 {
+		return c.records.add(records[start:])
+	}
+	return nil
+}

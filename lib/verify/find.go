@@ -1,9 +1,7 @@
 package verify
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/rsas-feed/rsas/lib/diag"
@@ -26,7 +24,7 @@ type Citation struct {
 // together with [ErrStale], since a later revision may be missing.
 //
 // It ignores State, Since, SinceTime and Current.
-func Find(ctx context.Context, o Options, cited []byte) (*Citation, error) {
+func Find(ctx context.Context, o Options, cited []byte) (found *Citation, err error) {
 	object, err := wire.ParseObject(cited)
 	var record wire.Record
 	if err == nil {
@@ -37,43 +35,29 @@ func Find(ctx context.Context, o Options, cited []byte) (*Citation, error) {
 			"give one whole record, as rsas-verify printed it")
 	}
 	o.State, o.Since, o.SinceTime, o.Current = "", 0, record.ObservedAt.Std(), false
-
-	// A watermark that a retired key signed may be forged. That cannot make a
-	// record appear, so it is doubted only if the record was not found.
-	quick := &run{Options: o, ctx: ctx, heedsRetired: true}
-	found, err := quick.find(object)
-	if errors.Is(err, ErrNotInArchive) && quick.heededRetired {
-		return (&run{Options: o, ctx: ctx}).find(object)
-	}
-	return found, err
-}
-
-func (r *run) find(cited wire.Object) (found *Citation, err error) {
-	id := cited.Text("id")
+	r := &run{Options: o, ctx: ctx, cited: &object}
 	err = r.do(func(u *Update) error {
-		if _, err := r.head.Ring(r.pins).Verify(cited); err != nil {
-			return diag.Hint(fmt.Errorf("the cited record: %w", err), "it was altered, or is another publication's")
+		if u.First == u.Count {
+			return diag.Hint(fmt.Errorf("the cited record is signed, but is %w", ErrNotInArchive),
+				"it was never published, or is newer than this copy of the site, which is from %s", r.head.GeneratedAt)
 		}
-		var c *Citation
-		err := u.Follow(func(record Record) error {
-			switch {
-			case c == nil && bytes.Equal(record.Bytes, cited.Bytes):
-				c = &Citation{record.Position, "current", record}
-			case c != nil && record.ID == id:
-				c.Status, c.Latest = "revised", record
+		var latest Record
+		err := u.Follow(func(later Record) error {
+			if later.ID == record.ID {
+				latest = later
 			}
 			return nil
 		})
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case c == nil:
-			return diag.Hint(fmt.Errorf("the cited record is signed, but is %w", ErrNotInArchive),
-				"it was never published, or is newer than this copy of the site, which is from %s", r.head.GeneratedAt)
-		case c.Latest.Withdrawn:
-			c.Status = "withdrawn"
 		}
-		found, r.summary = c, fmt.Sprintf("found the record at position %d of %d", c.Position, u.Count)
+		found = &Citation{u.First, "current", latest}
+		if latest.Withdrawn {
+			found.Status = "withdrawn"
+		} else if latest.Position > u.First {
+			found.Status = "revised"
+		}
+		r.summary = fmt.Sprintf("found the record at position %d of %d", u.First, u.Count)
 		return nil
 	})
 	return found, err

@@ -56,8 +56,14 @@ func Follow(ctx context.Context, o Options, handle func(Record) error) error {
 
 // Follow delivers the update's records as the function [Follow] does.
 func (u *Update) Follow(handle func(Record) error) error {
+	if err := u.run.save(); err != nil { // since notes of progress refer to the state on disk
+		return err
+	}
 	u.run.notesProgress = true
-	return u.Deliver(&recordBatch{size: 1, handle: func(one []Record) error { return handle(one[0]) }})
+	defer func() { u.run.notesProgress = false }()
+	return u.Scan(parseRecord, func(position int64, r Record) error {
+		return u.Deliver(position+1, func() error { return handle(r) })
+	})
 }
 
 // FollowBatches is like [Follow], but gives handle up to size records at a time,
@@ -66,17 +72,26 @@ func FollowBatches(ctx context.Context, o Options, size int, handle func([]Recor
 	if size < 1 {
 		return diag.Usage.Errorf("a batch cannot hold %d records", size)
 	}
-	return Poll(ctx, o, func(u *Update) error { return u.Deliver(&recordBatch{size: size, handle: handle}) })
+	return Poll(ctx, o, func(u *Update) error {
+		var batch []Record
+		handOver := func() error { return handle(batch) }
+		err := u.Scan(parseRecord, func(position int64, r Record) error {
+			batch = append(batch, r)
+			if len(batch) < size {
+				return nil
+			}
+			err := u.Deliver(position+1, handOver)
+			batch = nil
+			return err
+		})
+		if err != nil || batch == nil {
+			return err
+		}
+		return u.Deliver(u.Count, handOver)
+	})
 }
 
-// recordBatch is the [Batch] of parsed records.
-type recordBatch struct {
-	size    int
-	handle  func([]Record) error
-	records []Record
-}
-
-func (*recordBatch) Convert(position int64, canonical []byte) (Record, error) {
+func parseRecord(position int64, canonical []byte) (Record, error) {
 	o, err := wire.SplitObject(canonical)
 	if err != nil {
 		return Record{}, err
@@ -87,18 +102,4 @@ func (*recordBatch) Convert(position int64, canonical []byte) (Record, error) {
 		Link: r.Link, Title: r.Title, Summary: r.Summary, Withdrawn: r.Withdrawn, Edited: r.Edited,
 		PublishedAt: r.PublishedAt.Std(), ObservedAt: r.ObservedAt.Std(), Kid: o.Text("kid"), Bytes: r.Bytes,
 	}, err
-}
-
-func (b *recordBatch) Add(_ int64, r Record) (full bool, err error) {
-	b.records = append(b.records, r)
-	return len(b.records) == b.size, nil
-}
-
-func (b *recordBatch) Flush() error {
-	records := b.records
-	b.records = nil
-	if len(records) == 0 {
-		return nil
-	}
-	return b.handle(records)
 }

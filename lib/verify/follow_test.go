@@ -19,7 +19,6 @@ import (
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/sitewrite"
-	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/sitetest"
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -219,19 +218,18 @@ func TestFailedBatchIsTheFirstToComeAgain(t *testing.T) {
 func TestCurrentIsTheLastRevisionOfEachItem(t *testing.T) {
 	sitetest.Property(t, 100, func(rt *rapid.T) {
 		ids := rapid.SliceOfN(rapid.IntRange(0, 30), 0, 80).Draw(rt, "ids")
-		q := &queue{first: 5, lines: spool.New(1 << 20), revisions: newRevisions(4 * groupSize)}
+		q := newQueue(4*groupSize, true)
 		var got, want []int64
-		span := wire.Span{First: q.first, Chains: make([]wire.Chain, len(ids)+1)}
 		for i, id := range ids {
 			withdrawn := rapid.IntRange(0, 4).Draw(rt, "withdrawn") == 0
-			span.Records = append(span.Records, wire.Record{ID: fmt.Sprint(id), Withdrawn: withdrawn, Bytes: []byte("{}")})
+			sitetest.Check(t, q.add([]wire.Record{{ID: fmt.Sprint(id), Withdrawn: withdrawn, Bytes: []byte("{}")}}))
 			if !withdrawn && !slices.Contains(ids[i+1:], id) {
-				want = append(want, q.first+int64(i))
+				want = append(want, 5+int64(i))
 			}
 		}
-		q.end = span.End()
-		sitetest.Check(t, q.add(span, time.Time{}))
-		sitetest.Check(t, q.scan(t.Context(), 0, func(int64, []byte) (any, error) { return nil, nil },
+		sitetest.Check(t, q.markReplaced())
+		u := Update{First: 5, Count: 5 + q.size, run: &run{ctx: t.Context(), records: q}}
+		sitetest.Check(t, u.Scan(func(int64, []byte) (any, error) { return nil, nil },
 			func(position int64, _ any) error { got = append(got, position); return nil }))
 		if !slices.Equal(got, want) {
 			rt.Errorf("kept %v, want %v", got, want)
@@ -299,5 +297,20 @@ func TestDeliveringAgainGoesOn(t *testing.T) {
 		if !slices.Equal(seen, []int64{0, 1, 2, 2, 3}) {
 			t.Error(seen)
 		}
+	})
+}
+
+func TestDeliverCannotLeaveTheUpdate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 5)
+		w.hourly(4)
+		w.Since = 2
+		for _, end := range []int64{1, 5} {
+			deliver := func(u *Update) error { return u.Deliver(end, func() error { return nil }) }
+			if Poll(t.Context(), w.Options, deliver) == nil {
+				t.Errorf("delivered up to position %d", end)
+			}
+		}
+		w.expect(0, 2, "*", "")
 	})
 }

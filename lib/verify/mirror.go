@@ -56,28 +56,25 @@ func (r *run) openMirror() error {
 // lockMirror waits for the lock until the context ends. The wait itself cannot
 // be interrupted, so a lock that comes too late is given back.
 func (r *run) lockMirror(dir site.Dir) error {
-	type lock struct {
-		release func()
-		err     error
-	}
-	taken := make(chan lock)
+	var release func()
+	taken := make(chan error)
 	go func() {
-		release, err := sitewrite.Lock(dir, r.Log)
-		select {
-		case taken <- lock{release, err}:
-		case <-r.ctx.Done():
-			if err == nil {
-				release()
-			}
-		}
+		var err error
+		release, err = sitewrite.Lock(dir, r.Log)
+		taken <- err
 	}()
 	select {
-	case l := <-taken:
-		if l.err == nil {
-			r.onClose(l.release)
+	case err := <-taken:
+		if err == nil {
+			r.onClose(release)
 		}
-		return l.err
+		return err
 	case <-r.ctx.Done():
+		go func() {
+			if <-taken == nil {
+				release()
+			}
+		}()
 		return r.ctx.Err()
 	}
 }

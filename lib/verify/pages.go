@@ -2,6 +2,7 @@ package verify
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -153,23 +154,16 @@ func (r *run) downloads() downloads {
 
 // keep is best effort: a copy that is missing or torn is downloaded again.
 func (d downloads) keep(path string, f site.File) {
-	if d == "" {
+	body, isDownload := f.(*spool.Buffer)
+	if d == "" || !isDownload {
 		return
 	}
 	name := site.Dir(d).Path(path)
 	_ = os.MkdirAll(filepath.Dir(name), 0o777)
-	out, err := os.Create(name)
-	if err != nil {
-		return
-	}
-	defer out.Close()
-	const step = 1 << 20
-	for at := int64(0); at < f.Size() && err == nil; at += step {
-		var part []byte
-		part, err = f.Bytes(at, min(step, f.Size()-at))
-		if err == nil {
-			_, err = out.Write(part)
-		}
+	if out, err := os.Create(name); err == nil {
+		in, _ := body.Reader()
+		_, _ = io.Copy(out, in)
+		_ = out.Close()
 	}
 }
 

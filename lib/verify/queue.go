@@ -1,90 +1,92 @@
 package verify
 
 import (
-	"context"
-	"fmt"
-	"time"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
 
-	"github.com/rsas-feed/rsas/lib/internal/ndjson"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// spoolMemory is how much of a run's records waits in memory; the rest is in a temporary file.
-const spoolMemory = 4 << 20
+const (
+	// spoolMemory is how much of a run's records waits in memory; the rest is in a temporary file.
+	spoolMemory = 4 << 20
+
+	groupSize  = 100_000 // about how many ids are compared in memory at once
+	idHashSize = 16
+	entrySize  = idHashSize + 8 // the hash of a record's id, and then the record's index
+)
 
 // queue holds consecutive records until all have been verified.
 type queue struct {
-	// first is the position of the first record, or end while there is none.
-	first, end int64
-	lines      *spool.Buffer
-	// revisions is nil unless only the current items are wanted.
-	revisions *revisions
+	lines *spool.Buffer
+	size  int64
+
+	// These two are empty unless only the current items are wanted. The records' ids
+	// may not fit in memory, so they are dealt by their hashes into groups, in
+	// temporary files, and compared one group at a time.
+	groups []*spool.Buffer
+	// outdated says of each record whether it is a withdrawal, or is known to have been replaced.
+	outdated []bool
 }
 
-// add appends the records of s that lie before the queue's end. Until the queue
-// has one, it passes over those that were observed before since.
-func (q *queue) add(s wire.Span, since time.Time) error {
+// newQueue suits up to count records.
+func newQueue(count int64, onlyCurrent bool) *queue {
+	q := &queue{lines: spool.New(spoolMemory)}
+	if onlyCurrent {
+		groups := int(min(count/groupSize+1, 128))
+		for range groups {
+			q.groups = append(q.groups, spool.New(spoolMemory/groups))
+		}
+	}
+	return q
+}
+
+func (q *queue) add(records []wire.Record) error {
 	var line []byte
-	for i, record := range s.Cut(0, q.end).Records {
-		position := s.First + int64(i)
-		if position < q.first && !since.IsZero() && record.ObservedAt.Std().Before(since) {
-			continue
-		}
-		q.first = min(q.first, position)
+	for _, record := range records {
 		line = append(append(line[:0], record.Bytes...), '\n')
-		if _, err := q.lines.Write(line); err != nil {
+		_, err := q.lines.Write(line)
+		if err == nil && q.groups != nil {
+			q.outdated = append(q.outdated, record.Withdrawn)
+			sum := sha256.Sum256([]byte(record.ID))
+			group := q.groups[int(binary.BigEndian.Uint16(sum[:]))%len(q.groups)]
+			_, err = group.Write(binary.BigEndian.AppendUint64(sum[:idHashSize], uint64(q.size)))
+		}
+		if err != nil {
 			return err
 		}
-		if err := q.revisions.add(position-q.first, record.ID, record.Withdrawn); err != nil {
+		q.size++
+	}
+	return nil
+}
+
+// markReplaced marks as outdated each record whose id occurs again later.
+func (q *queue) markReplaced() error {
+	latest := map[[idHashSize]byte]uint64{}
+	for _, group := range q.groups {
+		entries, err := group.Bytes(0, group.Size())
+		if err != nil {
 			return err
+		}
+		clear(latest)
+		for entry := range slices.Chunk(entries, entrySize) {
+			id := [idHashSize]byte(entry)
+			if earlier, repeated := latest[id]; repeated {
+				q.outdated[earlier] = true
+			}
+			latest[id] = binary.BigEndian.Uint64(entry[idHashSize:])
 		}
 	}
 	return nil
 }
 
-// scan reads back the records from a position on, but for those that are not
-// current. It calls convert on them in parallel, and use on the results in order.
-func (q *queue) scan[T any](ctx context.Context, from int64, convert func(int64, []byte) (T, error),
-	use func(int64, T) error) error {
-	outdated, err := q.revisions.outdated()
-	if err != nil {
-		return err
-	}
-	all, err := q.lines.Reader()
-	if err != nil {
-		return err
-	}
-	type result struct {
-		position  int64
-		converted T
-	}
-	return ndjson.Process(all, func(lines []ndjson.Line) ([]result, error) {
-		results := make([]result, 0, len(lines))
-		for _, line := range lines {
-			index := line.Number - 1
-			position := q.first + index
-			if position < from || outdated.has(index) {
-				continue
-			}
-			converted, err := convert(position, line.Text)
-			if err != nil {
-				return results, fmt.Errorf("record at position %d: %w", position, err)
-			}
-			results = append(results, result{position, converted})
-		}
-		return results, nil
-	}, func(results []result) error {
-		for _, r := range results {
-			if err := use(r.position, r.converted); err != nil {
-				return err
-			}
-		}
-		return ctx.Err()
-	})
-}
+func (q *queue) isOutdated(index int64) bool { return q.outdated != nil && q.outdated[index] }
 
 func (q *queue) close() {
 	_ = q.lines.Close()
-	q.revisions.close()
+	for _, group := range q.groups {
+		_ = group.Close()
+	}
 }

@@ -31,11 +31,10 @@ type run struct {
 	tooSoon     bool       // whether the cadence kept this run from asking the host
 	head        *site.Head // the one to go by
 
-	// The run starts at position from or, if since is not zero, at the first record observed at or after that.
-	from  int64
-	since time.Time
-	// heedsRetired lets a page that a retired key signed end the search for since. heededRetired says that one did.
-	heedsRetired, heededRetired bool
+	// The run starts at the first record from this position on for which isStart holds.
+	from int64
+	// cited is the record that [Find] looks for, or nil.
+	cited *wire.Object
 
 	records *queue
 	// nextPage is no later than the page that will hold the next new record.
@@ -60,13 +59,13 @@ func (r *run) do(use func(*Update) error) error {
 	if err := r.open(); err != nil {
 		return err
 	}
-	err := r.verify()
+	u, err := r.verify()
 	if err == nil {
-		err = use(r.update())
+		err = use(u)
 	}
 	switch {
 	case err == nil:
-		return r.finish()
+		return r.finish(u)
 	case !r.delivering:
 		return r.giveUp(err)
 	}
@@ -104,7 +103,7 @@ func (r *run) close() {
 }
 
 // verify sets the head and the records, and brings the mirror up to date.
-func (r *run) verify() (err error) {
+func (r *run) verify() (u *Update, err error) {
 	r.head, err = r.poll()
 	if err == nil {
 		err = r.setStart()
@@ -112,16 +111,29 @@ func (r *run) verify() (err error) {
 	if err == nil {
 		err = r.checkHistory()
 	}
+	if err == nil {
+		err = r.records.markReplaced()
+	}
+	if err == nil {
+		err = r.commitMirror()
+	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	first, count := r.records.first, r.head.Count()
-	r.advance(first)
-	r.summary = fmt.Sprintf("verified %s of %d", diag.Count(count-first, "record"), count)
+	count, polledAt := r.head.Count(), cmp.Or(r.next.PolledAt, time.Now())
+	u = &Update{
+		Count: count, Chain: r.head.Chain().String(), First: count - r.records.size,
+		GeneratedAt: r.head.GeneratedAt.Std(), NextDue: polledAt.Add(pollInterval(r.head)), Asked: !r.tooSoon, run: r,
+	}
+	r.summary = fmt.Sprintf("verified %s of %d", diag.Count(r.records.size, "record"), count)
 	if r.State != "" {
-		r.summary = fmt.Sprintf("%s, of %d", diag.Count(count-first, "new record"), count)
+		r.summary = fmt.Sprintf("%s, of %d", diag.Count(r.records.size, "new record"), count)
 	}
-	return r.commitMirror()
+	r.advance(u.First)
+	if r.held == nil { // where a new state starts must be on disk before anything is delivered
+		err = r.save()
+	}
+	return u, err
 }
 
 // advance moves the next state to a position.
@@ -148,14 +160,14 @@ func (r *run) save() error {
 }
 
 // finish ends a run that went well, and reports whether the site is stale.
-func (r *run) finish() error {
+func (r *run) finish(u *Update) error {
 	if err := r.save(); err != nil {
 		return err
 	}
 	r.downloads().forget("")
 	remark := ""
 	if r.tooSoon {
-		remark = fmt.Sprintf("; not polled, the next poll is due in %s", time.Until(r.update().NextDue).Round(time.Second))
+		remark = fmt.Sprintf("; not polled, the next poll is due in %s", time.Until(u.NextDue).Round(time.Second))
 	}
 	r.Log.Notef("%s; the head is signed by key %s and %s old%s",
 		r.summary, r.head.Signer.Kid, max(ageOf(r.head.GeneratedAt), 0), remark)

@@ -1,17 +1,23 @@
 package verify
 
 import (
-	"errors"
+	"bytes"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
-	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// setStart sets r.from, or r.since for a time that the head alone cannot turn into a position.
+// setStart sets r.from. It leaves r.SinceTime set only if the head alone cannot turn that into a position.
 func (r *run) setStart() error {
 	head := r.head
+	if r.cited != nil {
+		if _, err := head.Ring(r.pins).Verify(*r.cited); err != nil {
+			return diag.Hint(fmt.Errorf("the cited record: %w", err), "it was altered, or is another publication's")
+		}
+	}
 	switch {
 	case r.held != nil:
 		r.from = r.state.Position
@@ -21,13 +27,13 @@ func (r *run) setStart() error {
 		r.from = r.Since
 	case head.Watermark.Before(r.SinceTime):
 		r.from = head.Count()
-		isWanted := func(record wire.Record) bool { return !record.ObservedAt.Std().Before(r.SinceTime) }
-		if i := slices.IndexFunc(head.Records, isWanted); i >= 0 {
+		if i := slices.IndexFunc(head.Records, r.isStart); i >= 0 {
 			r.from = head.First + int64(i)
 		}
 	default:
-		r.since = r.SinceTime
+		return nil
 	}
+	r.SinceTime = time.Time{}
 	if r.from > head.Count() {
 		return diag.Hint(diag.Unavailable.Errorf("cannot start at position %d: the site has only %s",
 			r.from, diag.Count(head.Count(), "record")),
@@ -36,8 +42,13 @@ func (r *run) setStart() error {
 	return nil
 }
 
-// errTooLate means that the first page read starts after the position needed.
-var errTooLate = errors.New("started too late")
+// isStart reports whether the run may start with a record.
+func (r *run) isStart(record wire.Record) bool {
+	if r.cited != nil {
+		return bytes.Equal(record.Bytes, r.cited.Bytes)
+	}
+	return r.SinceTime.IsZero() || !record.ObservedAt.Std().Before(r.SinceTime)
+}
 
 // firstPage returns a page from which all that is needed can be read, if the pages have one size.
 func (c *catchUp) firstPage() (int64, error) {
@@ -52,35 +63,21 @@ func (c *catchUp) firstPage() (int64, error) {
 	if c.mirror.needs(c.head) {
 		page = min(page, c.mirror.firstToRead(c.head))
 	}
-	if c.since.IsZero() {
-		return page, nil
-	}
-	return c.walkBack(page)
-}
-
-// walkBack returns the nearest page, at or before n, whose watermark shows that
-// no earlier record was observed at or after c.since.
-func (c *catchUp) walkBack(n int64) (int64, error) {
-	for ; n > 0; n-- {
-		p, err := c.pages.peek(c.route(n, n))
-		switch {
-		case err != nil:
-			return 0, err
-		case c.head.NoneBefore(p, c.since):
-			return n, nil
-		case c.heedsRetired && p.Watermark.Before(c.since):
-			c.heededRetired = true
-			return n, nil
-		case !p.Watermark.Known() || c.head.Retires(p.Signer) && !c.heedsRetired:
+	// For a time, go back until a watermark shows that all earlier records were observed before it.
+	for ; page > 0 && !c.SinceTime.IsZero(); page-- {
+		p, err := c.pages.peek(c.route(page, page))
+		if err != nil || c.head.NoneBefore(p, c.SinceTime) {
+			return page, err
+		}
+		if c.cited != nil && p.Watermark.Before(c.SinceTime) {
+			c.startIsDoubtful = true
+			return page, nil
+		}
+		if !p.Watermark.Known() || c.cited == nil && c.head.Retires(p.Signer) {
 			// The page is from before there were watermarks, or from before a rotation.
 			// So are the earlier ones, and reading forward fetches several at once.
 			return 0, nil
 		}
 	}
-	return 0, nil
-}
-
-// route leads from one page to another, and checks the pages' own signatures.
-func (c *catchUp) route(first, last int64) site.Route {
-	return site.Route{Store: c.pages, Head: c.head, From: site.Anywhere(first), Last: last, Ring: c.head.Ring(c.pins)}
+	return page, nil
 }

@@ -1,12 +1,18 @@
 package verify
 
 import (
-	"cmp"
 	"context"
+	"fmt"
+	"io"
+	"os"
 	"time"
+
+	"github.com/rsas-feed/rsas/lib/internal/ndjson"
 )
 
-// Update is what one poll verified.
+// Update is what one poll verified. Most programs take its records with
+// [Update.Follow]. One that makes batches of its own reads them with
+// [Update.Scan] or [Update.Text], and hands each over through [Update.Deliver].
 type Update struct {
 	// Count is the number of records in the archive, and Chain is the hash of
 	// them all, as the head writes it.
@@ -29,58 +35,72 @@ func Poll(ctx context.Context, o Options, use func(*Update) error) error {
 	return (&run{Options: o, ctx: ctx}).do(use)
 }
 
-func (r *run) update() *Update {
-	polledAt := cmp.Or(r.next.PolledAt, time.Now())
-	return &Update{
-		Count: r.head.Count(), Chain: r.head.Chain().String(), First: r.records.first,
-		GeneratedAt: r.head.GeneratedAt.Std(), NextDue: polledAt.Add(pollInterval(r.head)), Asked: !r.tooSoon, run: r,
-	}
+// Text is whole lines.
+type Text interface {
+	Reader() (*io.SectionReader, error)
+	// File is for another process, which can then never get only a part, as it
+	// could from a pipe whose writer died.
+	File() (*os.File, error)
 }
 
-// Batch gathers records in a form of its own, and hands them over.
-type Batch[T any] interface {
-	// Convert is given each record as canonical JSON, which it may keep. It runs on several goroutines.
-	Convert(position int64, record []byte) (T, error)
-	// Add is given each result in order, and reports whether it is time to flush.
-	Add(position int64, converted T) (full bool, err error)
-	// Flush hands over what was added since the last call, which may be nothing.
-	Flush() error
-}
+// Text returns every record from First on as a line of canonical JSON, whatever [Options.Current] says.
+func (u *Update) Text() Text { return u.run.records.lines }
 
-// Deliver passes the records that are still to be delivered through b. Each time
-// that Flush returns nil, the state moves past what was added, and is synced.
-func (u *Update) Deliver[T any](b Batch[T]) error {
-	r := u.run
-	if r.next.Position == u.Count {
+// Scan reads the records that are still to be delivered. It calls convert on
+// several goroutines with each record's canonical JSON, which convert may keep,
+// and then use with each result, in order.
+func (u *Update) Scan[T any](convert func(position int64, record []byte) (T, error),
+	use func(position int64, converted T) error) error {
+	r, from := u.run, u.run.next.Position
+	if from == u.Count {
 		return nil
 	}
-	// Where a new state starts must be on disk before anything is delivered,
-	// and so must the state to which notes of progress refer.
-	if r.held == nil || r.notesProgress {
-		if err := r.save(); err != nil {
-			return err
-		}
-	}
 	r.delivering = true
-	err := r.records.scan(r.ctx, r.next.Position, b.Convert, func(position int64, converted T) error {
-		full, err := b.Add(position, converted)
-		if err != nil || !full {
-			return err
-		}
-		return r.handOver(b.Flush, position+1)
-	})
+	all, err := r.records.lines.Reader()
 	if err != nil {
 		return err
 	}
-	return r.handOver(b.Flush, u.Count)
+	type result struct {
+		position  int64
+		converted T
+	}
+	return ndjson.Process(all, func(lines []ndjson.Line) ([]result, error) {
+		results := make([]result, 0, len(lines))
+		for _, line := range lines {
+			index := line.Number - 1
+			position := u.First + index
+			if position < from || r.records.isOutdated(index) {
+				continue
+			}
+			converted, err := convert(position, line.Text)
+			if err != nil {
+				return results, fmt.Errorf("record at position %d: %w", position, err)
+			}
+			results = append(results, result{position, converted})
+		}
+		return results, nil
+	}, func(results []result) error {
+		for _, next := range results {
+			if err := use(next.position, next.converted); err != nil {
+				return err
+			}
+		}
+		return r.ctx.Err()
+	})
 }
 
-// handOver calls flush, and if it succeeds moves the state to position end.
-func (r *run) handOver(flush func() error, end int64) error {
+// Deliver calls handOver, which is to deliver the records before position end.
+// If that returns nil, the state moves to end, and is synced. Every delivery goes this way.
+func (u *Update) Deliver(end int64, handOver func() error) error {
+	r := u.run
+	if end < r.next.Position || end > u.Count {
+		return fmt.Errorf("cannot deliver up to position %d, outside %d to %d", end, r.next.Position, u.Count)
+	}
+	r.delivering = true
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
-	if err := flush(); err != nil {
+	if err := handOver(); err != nil {
 		return err
 	}
 	r.advance(end)

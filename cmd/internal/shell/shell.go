@@ -66,11 +66,10 @@ func (s *Supervisor) await(job job, done <-chan error) error {
 		case s.caught = <-s.signals:
 			job.signal(s.caught)
 		case err := <-done:
-			if len(s.signals) == 0 {
-				return err
+			if len(s.signals) > 0 { // one came as the command ended
+				s.caught = <-s.signals
+				job.signal(s.caught)
 			}
-			s.caught = <-s.signals // which came as the command ended
-			job.signal(s.caught)
 			return err
 		}
 	}

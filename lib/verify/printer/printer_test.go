@@ -30,8 +30,8 @@ func compile(t *testing.T, text string) *Program {
 	return program
 }
 
-func writeTo(out io.Writer) func(Text) error {
-	return func(text Text) error {
+func writeTo(out io.Writer) func(verify.Text) error {
+	return func(text verify.Text) error {
 		in, err := text.Reader()
 		if err == nil {
 			_, err = io.Copy(out, in)
@@ -105,12 +105,12 @@ func TestRawTextCannotSteerATerminal(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatCannotFailIsStreamed(t *testing.T) {
+func TestAProgramThatFailsPrintsNothing(t *testing.T) {
 	site := sitetest.New(t, 500)
 	site.Add(1500)
 	o := verify.Options{Location: string(site.Site), Pins: pins}
 	var got strings.Builder
-	out := Output{Stream: &got, Deliver: writeTo(&got)}
+	out := Output{Deliver: writeTo(&got)}
 	if err := out.Records(t.Context(), o); err != nil || got.String() != site.Records() {
 		t.Errorf("the output is not the archive: %v", err)
 	}

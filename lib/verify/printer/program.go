@@ -8,6 +8,8 @@ import (
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/jq"
+	"github.com/rsas-feed/rsas/lib/verify"
+	"github.com/rsas-feed/rsas/lib/wire"
 )
 
 // Program is a jq program. Beside its input it may use $position, a record's
@@ -30,6 +32,37 @@ func Compile(text string) (*Program, error) {
 	}
 	_, withoutSource := jq.Compile(text, "$position")
 	return &Program{code: code, usesSource: withoutSource != nil}, nil
+}
+
+// forRecords returns the function that makes the lines for each of an update's records.
+func (p *Program) forRecords(ctx context.Context, u *verify.Update) (func(int64, []byte) ([]byte, error), error) {
+	sources := map[string]any{} // the value of $source, by id
+	if p != nil && p.usesSource {
+		list, err := u.Sources()
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range list {
+			sources[s.ID] = decode(s.Bytes)
+		}
+	}
+	return func(position int64, record []byte) ([]byte, error) {
+		if p == nil {
+			return append(record, '\n'), nil
+		}
+		var source any
+		if len(sources) > 0 {
+			o, _ := wire.SplitObject(record) // which has been verified
+			source = sources[o.Text("source")]
+		}
+		return p.apply(ctx, nil, record, int(position), source)
+	}, nil
+}
+
+// decode returns verified JSON as a value for a program.
+func decode(object []byte) (value any) {
+	_ = json.Unmarshal(object, &value)
+	return value
 }
 
 // apply appends the lines that p makes of an object. A nil Program gives the object itself.
