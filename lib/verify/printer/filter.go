@@ -1,6 +1,7 @@
 package printer
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -25,11 +26,11 @@ func Filter(ctx context.Context, pins []string, program *Program, in io.Reader, 
 	}
 	ring := wire.NewKeyring(trusted...)
 	type result struct {
-		text   []byte
-		good   int64
+		texts  [][]byte // one for each good object
 		faults []error
 	}
 	var good, bad int64
+	buffered := bufio.NewWriterSize(out, 256<<10)
 	err = ndjson.Process(oneObjectALine(in), func(lines []ndjson.Line) (r result, err error) {
 		objects, faults := ring.VerifyLines(ndjson.Texts(lines))
 		for i, line := range lines {
@@ -37,23 +38,24 @@ func Filter(ctx context.Context, pins []string, program *Program, in io.Reader, 
 				r.faults = append(r.faults, line.Wrap(fault))
 				continue
 			}
-			text, err := program.apply(ctx, r.text, objects[i].Bytes, nil, nil)
+			text, err := program.apply(ctx, objects[i].Bytes, nil, nil)
 			if err != nil {
 				return r, line.Wrap(err)
 			}
-			r.text = text
-			r.good++
+			r.texts = append(r.texts, text)
 		}
 		return r, ctx.Err()
 	}, func(r result) error {
 		for _, fault := range r.faults {
 			log.Faultf("%v", fault)
 		}
-		good += r.good
+		good += int64(len(r.texts))
 		bad += int64(len(r.faults))
 		log.Progress("verifying object", good+bad, 0)
-		_, err := out.Write(r.text)
-		return err
+		for _, text := range r.texts {
+			_, _ = buffered.Write(text) // Flush reports any error
+		}
+		return buffered.Flush()
 	})
 	switch {
 	case err != nil:

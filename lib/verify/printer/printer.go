@@ -6,11 +6,13 @@
 package printer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/rsas-feed/rsas/lib/diag"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
@@ -103,11 +105,11 @@ func (out Output) Sources(ctx context.Context, o verify.Options) error {
 	list, staleOrFailed := verify.Sources(ctx, o)
 	var text []byte
 	for _, s := range list {
-		var err error
-		text, err = out.JQ.apply(ctx, text, s.Bytes, nil, decode(s.Bytes))
+		lines, err := out.JQ.apply(ctx, s.Bytes, nil, decode(s.Bytes))
 		if err != nil {
 			return fmt.Errorf("source %q: %w", s.ID, err)
 		}
+		text = append(text, lines...)
 	}
 	return cmp.Or(out.deliverBytes(text), staleOrFailed)
 }
@@ -117,8 +119,8 @@ func (out Output) Citation(ctx context.Context, o verify.Options, file string, s
 	var record []byte
 	var err error
 	if file == "-" {
-		record, err = io.ReadAll(io.LimitReader(stdin, maxCitation))
-		record = bytes.TrimPrefix(record, bom)
+		decoded := transform.NewReader(stdin, unicode.BOMOverride(transform.Nop))
+		record, err = io.ReadAll(io.LimitReader(decoded, maxCitation))
 	} else {
 		record, err = textfile.Read(file, maxCitation)
 	}
@@ -130,7 +132,7 @@ func (out Output) Citation(ctx context.Context, o verify.Options, file string, s
 		return staleOrFailed
 	}
 	line := fmt.Appendf(nil, `{"position":%d,"status":%q,"latest":%s}`, c.Position, c.Status, c.Latest.Bytes)
-	text, err := out.JQ.apply(ctx, nil, line, int(c.Position), nil)
+	text, err := out.JQ.apply(ctx, line, int(c.Position), nil)
 	if err != nil {
 		return err
 	}

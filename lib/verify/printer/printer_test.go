@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/rsas-feed/rsas/lib/sitetest"
 	"github.com/rsas-feed/rsas/lib/verify"
 	"github.com/rsas-feed/rsas/lib/wire"
@@ -98,7 +100,7 @@ func TestRawTextCannotSteerATerminal(t *testing.T) {
 	program.Raw = true
 	for forTerminal, want := range map[bool]string{false: "a\x1b[2J\u009b\tb\n", true: "a\ufffd[2J\ufffd\tb\n"} {
 		program.ForTerminal = forTerminal
-		got, err := program.apply(t.Context(), nil, []byte(`{"title":"a\u001b[2J\u009b\tb"}`), nil, nil)
+		got, err := program.apply(t.Context(), []byte(`{"title":"a\u001b[2J\u009b\tb"}`), nil, nil)
 		if err != nil || string(got) != want {
 			t.Errorf("%q: %v", got, err)
 		}
@@ -118,6 +120,21 @@ func TestAProgramThatFailsPrintsNothing(t *testing.T) {
 	out.JQ = compile(t, `if $position < 1499 then . else error end`)
 	if err := out.Records(t.Context(), o); err == nil || got.Len() > 0 {
 		t.Errorf("a program that failed printed %d bytes: %v", got.Len(), err)
+	}
+}
+
+func TestCitationOnStandardInputMayHaveAByteOrderMark(t *testing.T) {
+	site := sitetest.New(t, 5)
+	site.Add(1)
+	o := verify.Options{Location: string(site.Site), Pins: pins}
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(site.Records())
+	sitetest.Check(t, err)
+	for _, cited := range []string{"\ufeff" + site.Records(), utf16} {
+		var got strings.Builder
+		err := Output{Deliver: writeTo(&got)}.Citation(t.Context(), o, "-", strings.NewReader(cited))
+		if err != nil || !strings.HasPrefix(got.String(), `{"position":0,"status":"current",`) {
+			t.Errorf("printed %q: %v", got.String(), err)
+		}
 	}
 }
 

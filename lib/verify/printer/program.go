@@ -47,15 +47,12 @@ func (p *Program) forRecords(ctx context.Context, u *verify.Update) (func(int64,
 		}
 	}
 	return func(position int64, record []byte) ([]byte, error) {
-		if p == nil {
-			return append(record, '\n'), nil
-		}
 		var source any
 		if len(sources) > 0 {
 			o, _ := wire.SplitObject(record) // which has been verified
 			source = sources[o.Text("source")]
 		}
-		return p.apply(ctx, nil, record, int(position), source)
+		return p.apply(ctx, record, int(position), source)
 	}, nil
 }
 
@@ -65,20 +62,20 @@ func decode(object []byte) (value any) {
 	return value
 }
 
-// apply appends the lines that p makes of an object. A nil Program gives the object itself.
-func (p *Program) apply(ctx context.Context, dst, object []byte, position, source any) ([]byte, error) {
+// apply returns the lines that p makes of an object, whose memory it may use. A nil Program gives the object itself.
+func (p *Program) apply(ctx context.Context, object []byte, position, source any) (lines []byte, err error) {
 	if p == nil {
-		return append(append(dst, object...), '\n'), nil
+		return append(object, '\n'), nil
 	}
-	err := p.code.Run(ctx, object, func(result []byte) error {
+	err = p.code.Run(ctx, object, func(result []byte) error {
 		var text string
 		if p.Raw && result[0] == '"' && json.Unmarshal(result, &text) == nil {
 			result = []byte(strings.Map(p.printable, text))
 		}
-		dst = append(append(dst, result...), '\n')
+		lines = append(append(lines, result...), '\n')
 		return nil
 	}, position, source)
-	return dst, diag.Hint(err,
+	return lines, diag.Hint(err,
 		"make the program cope with every input: most members are optional, and a withdrawal has no title")
 }
 
