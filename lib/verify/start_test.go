@@ -237,6 +237,9 @@ func TestFind(t *testing.T) {
 			if got != nil || diag.StatusOf(err) != diag.Failed || !strings.Contains(err.Error(), message) {
 				t.Errorf("%s: %v", cited, err)
 			}
+			if requests := w.asked(); message == "does not match" && requests != "feed" {
+				t.Errorf("an altered record cost the requests %s", requests)
+			}
 		}
 
 		time.Sleep(4 * time.Hour)

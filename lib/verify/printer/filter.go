@@ -26,7 +26,8 @@ func Filter(ctx context.Context, pins []string, program *Program, in io.Reader, 
 	}
 	ring := wire.NewKeyring(trusted...)
 	type result struct {
-		texts  [][]byte // one for each good object
+		texts  [][]byte
+		good   int64
 		faults []error
 	}
 	var good, bad int64
@@ -36,6 +37,11 @@ func Filter(ctx context.Context, pins []string, program *Program, in io.Reader, 
 		for i, line := range lines {
 			if fault := cmp.Or(faults[i], checkForm(objects[i])); fault != nil {
 				r.faults = append(r.faults, line.Wrap(fault))
+				continue
+			}
+			r.good++
+			if program == nil { // which spares a copy of the object
+				r.texts = append(r.texts, objects[i].Bytes, newline)
 				continue
 			}
 			text, err := program.apply(ctx, objects[i].Bytes, nil, nil)
@@ -49,7 +55,7 @@ func Filter(ctx context.Context, pins []string, program *Program, in io.Reader, 
 		for _, fault := range r.faults {
 			log.Faultf("%v", fault)
 		}
-		good += int64(len(r.texts))
+		good += r.good
 		bad += int64(len(r.faults))
 		log.Progress("verifying object", good+bad, 0)
 		for _, text := range r.texts {
