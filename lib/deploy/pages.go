@@ -22,7 +22,8 @@ const spotChecks = 3
 // firstUnsettled returns the page from which the site and the host must be
 // compared: the last one of the host's head, unless anything older is amiss.
 func (r *run) firstUnsettled(ctx context.Context, ours []fs.FileInfo) (int64, error) {
-	if r.CheckAll || r.theirHead == nil || r.headFault != nil {
+	hasValidHead := r.theirHead != nil && r.headFault == nil
+	if r.CheckAll || !hasValidHead {
 		return 0, nil
 	}
 	first := min(r.theirHead.LastPage, r.head.LastPage)
