@@ -150,6 +150,9 @@ func TestWithdrawalHoldsWhereTheIDWould(t *testing.T) {
 		edited := rapid.IntRange(1, 4).Draw(r, "round of the edit")
 		changed := rapid.SliceOfN(rapid.IntRange(0, 4), 0, 4).Draw(r, "members")
 		posts := rapid.SampledFrom([]int{1, f.posts}).Draw(r, "posts edited")
+		if f.guids == "position" && f.posts > 1 && edited == f.posts+1 {
+			r.Skip() // the id would hold by chance: the position that its second revision had has come round again
+		}
 		for round := 1; round <= edited+2; round++ {
 			items := f.items(min(round, edited))
 			for i := 0; i < posts && round >= edited; i++ {

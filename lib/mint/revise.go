@@ -45,26 +45,37 @@ func (l *ledger) revises(known *identity.Known, next *wire.Record) bool {
 	return decision == Revised
 }
 
-// idle reports a change that says nothing new. A tally never does. Another figure, or an edit that is undone, may well
-// be a correction, and is idle only in an item that keeps on doing it.
+// idle reports a change that says nothing new. "Points: 12" never does. "Won by 4 votes" may well be a correction, and
+// is idle only if it moved the last time too. Another figure, or an edit that is undone, is idle only in an item that
+// keeps on doing it. An item that the curator has edited is given no such benefit of the doubt.
 func (l *ledger) idle(known *identity.Known, next *wire.Record) bool {
 	held, h := &known.Record, identity.HandleOf(known.ID)
-	only := func(same func(a, b string) bool, other *wire.Record) bool {
-		return other != nil && other.Link == held.Link && same(held.Title, other.Title) && same(held.Summary, other.Summary)
+	next, edited := revise(held, *next), known.Amended != nil
+	before := cmp.Or(l.Revision(h, 1), held)
+	counter := func(before, held, next string) bool {
+		return figures.SameButLabelled(held, next) ||
+			figures.Compare(held, next) == figures.Tally && (edited || movedInProse(before, held))
 	}
-	switch next = revise(held, *next); {
-	case only(onlyTallies, next):
+	switch {
+	case next.Link == held.Link && counter(before.Title, held.Title, next.Title) &&
+		counter(before.Summary, held.Summary, next.Summary):
 		return true
-	case known.Rev < calmAfter && known.Amended == nil:
+	case known.Rev < calmAfter && !edited:
 		return false
 	case slices.Contains(l.Owners(identity.Keys(next)[identity.ByContent]), h):
 		return true
 	}
-	return known.Rev >= calmAfter && only(onlyFigures, next) && only(onlyFigures, l.Revision(h, 1))
+	return known.Rev >= calmAfter && onlyFigures(held, next) && onlyFigures(held, before)
 }
 
-func onlyTallies(a, b string) bool { return a == b || figures.Compare(a, b) == figures.Tally }
-func onlyFigures(a, b string) bool { return figures.Strip(a) == figures.Strip(b) }
+func movedInProse(a, b string) bool {
+	return figures.Compare(a, b) == figures.Tally && !figures.SameButLabelled(a, b)
+}
+
+func onlyFigures(a, b *wire.Record) bool {
+	return a.Link == b.Link && figures.Strip(a.Title) == figures.Strip(b.Title) &&
+		figures.Strip(a.Summary) == figures.Strip(b.Summary)
+}
 
 // differs reports whether next would tell a consumer anything that held does not.
 func differs(held, next *wire.Record) bool {

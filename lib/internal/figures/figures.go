@@ -29,8 +29,9 @@ var (
 	versions = regexp.MustCompile(`\d+(?:\.\d+)+`)
 	counts   = regexp.MustCompile(`[(\[]\d[\d,]*[\s\pL)\]]|[\p{Sc}\p{So}]\W?\d[\d.,]*|\d[\d.,]*[kKM%°]|` +
 		`(?:^|\s)\d[\d,]* \p{Ll}|: \d[\d,]*\.?(?:\s|$)`)
-	tallies = regexp.MustCompile(`(?i)\d[\d.,]*k? (?:` + tallied + `)|\b(?:` + tallied + `): ?\d[\d.,]*k?|` +
-		`[(\[]\d{1,3}[)\]]|[⭐★▲👍💬] ?\d+`)
+	labelled = regexp.MustCompile(`(?i)\b(?:` + tallied + `): ?\d[\d.,]*k?`)
+	tallies  = regexp.MustCompile(`(?i)\d[\d.,]*k? (?:` + tallied + `)|` + labelled.String() +
+		`|[(\[]\d{1,3}[)\]]|[⭐★▲👍💬] ?\d+`)
 )
 
 // Compare returns how the numbers of a and b differ.
@@ -52,6 +53,13 @@ func Compare(a, b string) Change {
 		return Serial
 	}
 	return Count
+}
+
+// SameButLabelled reports whether a and b differ at most in tallies such as "Points: 12", which are no part of a
+// sentence.
+func SameButLabelled(a, b string) bool {
+	a, b = differingParts(a, b)
+	return a == b || labelled.ReplaceAllString(a, "#") == labelled.ReplaceAllString(b, "#")
 }
 
 // differingParts drops the words that a and b start and end with, but for two at each end, which say what a number is.
