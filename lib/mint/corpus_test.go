@@ -144,32 +144,18 @@ func replay(t *testing.T, h history) (ours, plain score, revisions int) {
 }
 
 // checkReplays holds an archive that was published poll by poll against the same polls in one input, and then gives
-// each to it again.
+// them again, together and singly.
 func checkReplays(t testing.TB, name string, archive *mint.Archive, polls []string) {
 	t.Helper()
 	var atOnce mint.Archive
-	for _, r := range atOnce.Mint(t, strings.Join(polls, "")) {
-		atOnce.Append(t, r)
-	}
-	if !slices.Equal(atOnce.Latest(), archive.Latest()) {
-		t.Errorf("%s: the polls in one input make\n%s\nand one by one\n%s", name, atOnce.Latest(), archive.Latest())
+	atOnce.Publish(t, strings.Join(polls, "")) // which gives them again
+	if !slices.Equal(atOnce.Revisions(), archive.Revisions()) {
+		t.Errorf("%s: the polls in one input make\n%s\nand one by one\n%s", name, atOnce.Revisions(), archive.Revisions())
 	}
 	for i, items := range polls {
 		if again := archive.Mint(t, items); len(again) > 0 {
 			t.Errorf("%s: replaying poll %d made %+v", name, i, again[0])
 		}
-	}
-}
-
-// TestPollsInOneInputAgain gives states that the first run passed over, since it kept only each item's latest.
-func TestPollsInOneInputAgain(t *testing.T) {
-	cases, _ := filepath.Glob("testdata/*/*/case.json")
-	for _, c := range cases {
-		var all strings.Builder
-		for _, poll := range loadHistory(t, filepath.Dir(c)).polls {
-			all.WriteString(lines(t, poll))
-		}
-		new(mint.Archive).Publish(t, all.String()) // which checks it
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
-// decide gives each of one source's items its verdict, and returns the records that they make. Items with one
-// observed_at are one poll. Polls are taken oldest first, each as if those before it had been published.
+// decide gives each of one source's items its verdict, and returns the records that they make, in order. Items with one
+// observed_at are one poll. Polls are taken oldest first, and make just what they would if published one by one.
 func decide(archive identity.History, clock time.Time, all []*arrival) []*wire.Record {
 	polls := map[int64][]*arrival{}
 	l := newLedger(archive, clock)
@@ -20,13 +20,12 @@ func decide(archive identity.History, clock time.Time, all []*arrival) []*wire.R
 			continue
 		}
 		observed := a.ObservedAt.Std().Unix()
-		polls[observed], l.later[observed] = append(polls[observed], a), true
+		polls[observed] = append(polls[observed], a)
 	}
 	for _, observed := range slices.Sorted(maps.Keys(polls)) {
-		delete(l.later, observed)
 		l.poll(polls[observed])
 	}
-	return l.records()
+	return l.records
 }
 
 // poll settles one poll, in which lines that are identical are one item.
@@ -62,14 +61,16 @@ func (l *ledger) match(items []*arrival) {
 			switch a := items[i]; {
 			case a.decision == New, a.decision == Revised && m.Known != nil && m.Known.ID == a.as.ID:
 				// It has its record from an earlier pass.
-			case (replay || l.superseded(drafts[i])) && l.makesRecord(m, drafts[i]):
+			case replay && l.makesRecord(m, drafts[i]):
 				a.verdict = verdict{Seen, nil, m, "the poll is older than the archive, and adds nothing to it"}
 			default:
 				a.verdict = l.settle(a, m)
 			}
 			doubtful = doubtful || items[i].decision != New && !m.Exact
 		}
-		if !doubtful || len(l.pending) == 0 {
+		made := l.records[l.indexed:]
+		slices.SortFunc(made, func(a, b *wire.Record) int { return compareLines(lineOf(a), lineOf(b)) })
+		if !doubtful || len(made) == 0 {
 			break
 		}
 	}

@@ -51,7 +51,6 @@ func (a *Archive) decide(t testing.TB, lines string) (records []wire.Record, ite
 	for _, r := range decide(a, time.Unix(1<<33, 0), items) {
 		records = append(records, *r)
 	}
-	slices.SortFunc(records, func(a, b wire.Record) int { return compareLines(lineOf(&a), lineOf(&b)) })
 	return records, items
 }
 
@@ -109,11 +108,10 @@ func (a *Archive) Append(t testing.TB, r wire.Record) {
 	}
 }
 
-// Latest returns what each item says now, in an order that does not depend on when it was appended.
-func (a *Archive) Latest() (all []string) {
-	for _, k := range a.items {
-		all = append(all, fmt.Sprintln(k.ID, k.Link, k.Title, k.Summary))
+// Revisions returns what each record says, in order.
+func (a *Archive) Revisions() (all []string) {
+	for _, r := range a.Records {
+		all = append(all, fmt.Sprintln(r.ID, r.Rev, r.ObservedAt, r.Link, r.Title, r.Summary))
 	}
-	slices.Sort(all)
 	return all
 }

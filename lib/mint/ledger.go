@@ -13,19 +13,18 @@ import (
 type ledger struct {
 	archive identity.History
 	clock   time.Time
-	later   map[int64]bool // the Unix times of the polls that come after the one in hand
 
 	items   map[identity.Handle]*identity.Known // those that have been read or given a record
 	added   map[identity.Handle][]*wire.Record  // this run's records, oldest first
 	owners  map[identity.Key][]identity.Handle
-	pending []*wire.Record // added, but not yet in owners
+	records []*wire.Record // all of this run's, in the order in which they are to be published
+	indexed int            // how many of them are in owners
 }
 
 func newLedger(archive identity.History, clock time.Time) *ledger {
 	return &ledger{
 		archive: archive,
 		clock:   clock,
-		later:   map[int64]bool{},
 		items:   map[identity.Handle]*identity.Known{},
 		added:   map[identity.Handle][]*wire.Record{},
 		owners:  map[identity.Key][]identity.Handle{},
@@ -70,13 +69,12 @@ func (l *ledger) add(r *wire.Record) {
 	h := identity.HandleOf(r.ID)
 	l.items[h] = &identity.Known{Record: *r}
 	l.added[h] = append(l.added[h], r)
-	l.pending = append(l.pending, r)
+	l.records = append(l.records, r)
 }
 
 // index lets later matching find the records that were added, as it would find them in the archive.
 func (l *ledger) index() {
-	slices.SortFunc(l.pending, func(a, b *wire.Record) int { return compareLines(lineOf(a), lineOf(b)) })
-	for _, r := range l.pending {
+	for _, r := range l.records[l.indexed:] {
 		h := identity.HandleOf(r.ID)
 		for _, key := range identity.Keys(r) {
 			if key != 0 {
@@ -85,17 +83,5 @@ func (l *ledger) index() {
 			}
 		}
 	}
-	l.pending = nil
-}
-
-// records returns one record for each id, numbered as the archive's next, and none if the item ends as it began.
-func (l *ledger) records() (records []*wire.Record) {
-	for h, added := range l.added {
-		r := added[len(added)-1]
-		r.Rev = added[0].Rev
-		if r.Rev == 1 || len(added) == 1 || !l.archive.Item(h).Latest().SameContent(r) {
-			records = append(records, r)
-		}
-	}
-	return records
+	l.indexed = len(l.records)
 }

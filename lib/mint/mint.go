@@ -52,7 +52,7 @@ func compareLines(a, b line) int {
 	if a.order != b.order {
 		return cmp.Compare(a.order, b.order)
 	}
-	return cmp.Compare(a.id, b.id)
+	return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.offset, b.offset))
 }
 
 // outcome is all the output for some sources.
@@ -155,6 +155,9 @@ func (m *Minter) source(x *index.Index, items []*arrival, text *spool.Buffer) ou
 	add := func(l line, data []byte, err error) {
 		if err == nil {
 			l.offset, err = text.Append(append(data, '\n'))
+		}
+		if n := len(o.lines); n > 0 && compareLines(l, o.lines[n-1]) < 0 { // a source's lines keep their order
+			l.order, l.id = o.lines[n-1].order, o.lines[n-1].id
 		}
 		l.size = int64(len(data)) + 1
 		o.lines, o.err = append(o.lines, l), cmp.Or(o.err, err)

@@ -140,18 +140,24 @@ func TestPollsThatWaitedKeepTheirTimes(t *testing.T) {
 	}
 }
 
-func TestOtherPollsInOneInputMakeOneRecordAnID(t *testing.T) {
+// TestPollsInOneInputKeepEveryRevision has revisions whose dates alone would put them before those that they follow.
+func TestPollsInOneInputKeepEveryRevision(t *testing.T) {
 	site := sitetest.New(t, 2)
 	site.Publish(poll(1, "a|e/a|Ash||0", "c|e/c|Cedar||1"))
-	site.Publish(poll(10, "a|e/a|Ash tree||0", "b|e/b|Beech||9", "c|e/c|Cedar tree||1") +
-		poll(20, "a|e/a|Ash trees||0", "b|e/b|Copper beech||9", "c|e/c|Cedar||1"))
+	polls := poll(10, "a|e/a|Ash tree||0", "b|e/b|Beech||9", "c|e/c|Cedar tree||1") +
+		poll(20, "a|e/a|Ash trees||0", "b|e/b|Copper beech||2", "c|e/c|Cedar||1")
+	site.Publish(polls)
+	if again := site.Mint(polls, false); again != heartbeat {
+		t.Errorf("the same input made %s", again)
+	}
 	var got []string
 	for line := range strings.Lines(site.Records()) {
 		var r wire.Record
 		sitetest.Check(t, json.Unmarshal([]byte(line), &r))
 		got = append(got, fmt.Sprint(r.Title, " ", r.Rev))
 	}
-	if strings.Join(got, ", ") != "Ash 1, Cedar 1, Ash trees 2, Copper beech 1" {
+	const want = "Ash 1, Cedar 1, Ash tree 2, Cedar tree 2, Beech 1, Ash trees 3, Cedar 3, Copper beech 2"
+	if strings.Join(got, ", ") != want {
 		t.Errorf("the archive holds %q", got)
 	}
 }

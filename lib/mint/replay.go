@@ -16,7 +16,7 @@ func (l *ledger) published(drafts []*wire.Record, matches []identity.Match) bool
 		return known != nil && known.ObservedAt.Sub(drafts[0].ObservedAt) > 0
 	})
 	for i := 0; overtaken && i < len(drafts); i++ {
-		if r := drafts[i]; l.makesRecord(matches[i], r) && !l.traced(r) && !l.superseded(r) {
+		if r := drafts[i]; l.makesRecord(matches[i], r) && !l.traced(r) {
 			return false
 		}
 	}
@@ -43,23 +43,6 @@ func (l *ledger) traced(r *wire.Record) bool {
 				continue
 			}
 			if !l.revises(known, r) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// superseded reports a draft that resembles an item whose record came from a later poll of this very input. The input
-// is being given again, and the draft is a state that was passed over the first time.
-func (l *ledger) superseded(r *wire.Record) bool {
-	if len(l.later) == 0 {
-		return false
-	}
-	keys := identity.Keys(r)
-	for _, key := range keys[identity.ByAll:] {
-		for _, h := range l.Owners(key) {
-			if known := l.Item(h); known != nil && l.later[known.ObservedAt.Std().Unix()] {
 				return true
 			}
 		}
