@@ -68,8 +68,8 @@ func ReadEdits(in io.Reader) ([]Amendment, error) {
 	})
 }
 
-func readAmendments(in io.Reader, shape string, parse func([]byte) (Amendment, error)) (all []Amendment, err error) {
-	err = ndjson.Process(in, func(lines []ndjson.Line) (some []Amendment, _ error) {
+func readAmendments(in io.Reader, shape string, parse func([]byte) (Amendment, error)) ([]Amendment, error) {
+	return collect(in, func(lines []ndjson.Line) (some []Amendment, _ error) {
 		for _, line := range lines {
 			a, err := parse(line.Text)
 			if err == nil && a.ID == "" {
@@ -81,11 +81,7 @@ func readAmendments(in io.Reader, shape string, parse func([]byte) (Amendment, e
 			some = append(some, a)
 		}
 		return some, nil
-	}, func(some []Amendment) error {
-		all = append(all, some...)
-		return nil
 	})
-	return all, err
 }
 
 // amended is the outcome of some amendments.
@@ -110,9 +106,11 @@ func (m *Minter) Amend(all []Amendment, out io.Writer) error {
 		return nil
 	}
 	all, now := lastOfEach(all), wire.Ceil(time.Now())
-	parts, err := useIndex(m, func(x *index.Index) ([]*amended, error) {
+	var parts []*amended
+	err := m.useIndex(func(x *index.Index) error {
 		work := func(some []Amendment) *amended { return m.amend(x, some, now) }
-		return slices.Collect(ordered.Map(slices.Chunk(all, 1000), runtime.GOMAXPROCS(0), work)), nil
+		parts = slices.Collect(ordered.Map(slices.Chunk(all, 1000), runtime.GOMAXPROCS(0), work))
+		return nil
 	})
 	already := 0
 	for _, part := range parts {

@@ -108,20 +108,26 @@ func (given *input) readDir(dir string) error {
 	return nil
 }
 
-func parseFile(path string) (all []batch, err error) {
+func parseFile(path string) ([]batch, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	err = ndjson.Process(f, parse, func(batches []batch) error {
-		all = append(all, batches...)
-		return nil
-	})
+	all, err := collect(f, parse)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return all, nil
+}
+
+// collect returns all that parse makes of the lines of a stream.
+func collect[T any](in io.Reader, parse func([]ndjson.Line) ([]T, error)) (all []T, err error) {
+	err = ndjson.Process(in, parse, func(some []T) error {
+		all = append(all, some...)
+		return nil
+	})
+	return all, err
 }
 
 func parse(lines []ndjson.Line) ([]batch, error) {

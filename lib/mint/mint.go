@@ -69,13 +69,12 @@ func (m *Minter) check() error {
 	return cmp.Or(m.Site.Check(), m.Site.Exclude("cache", m.Cache))
 }
 
-func useIndex[T any](m *Minter, f func(*index.Index) (T, error)) (T, error) {
+func (m *Minter) useIndex(f func(*index.Index) error) error {
 	head, err := site.ReadHeadUnverified(m.Site)
 	if err != nil {
-		var none T
-		return none, m.Site.Damaged(err)
+		return m.Site.Damaged(err)
 	}
-	return index.UseUnverified(index.Options{Site: m.Site, Head: head, Cache: m.Cache, Log: m.Log}, f)
+	return index.Use(index.Options{Site: m.Site, Head: head, Cache: m.Cache, Unverified: true, Log: m.Log}, f)
 }
 
 // Run reads items to their end, and then writes the new records, or the heartbeat.
@@ -107,22 +106,14 @@ func (m *Minter) mint(read func(*input) error, fetched bool, out io.Writer) erro
 	now := wire.Ceil(time.Now())
 	text := newSpool()
 	defer text.Close()
-	all, err := useIndex(m, func(x *index.Index) (outcome, error) {
-		all := outcome{counts: map[Decision]int64{}}
+	var all outcome
+	err := m.useIndex(func(x *index.Index) error {
+		all = outcome{counts: map[Decision]int64{}}
 		done := int64(0)
-		work := func(source string) outcome {
-			if n := given.unchanged(source, x); n > 0 && !m.Explain {
-				return outcome{counts: map[Decision]int64{Seen: n}}
-			}
-			items, err := given.load(source, now)
-			if err != nil {
-				return outcome{err: err}
-			}
-			return m.source(x, items, text)
-		}
+		work := func(source string) outcome { return m.source(x, given, source, now, text) }
 		for o := range ordered.Map(slices.Values(given.sources), 2*runtime.GOMAXPROCS(0), work) {
 			if o.err != nil {
-				return all, o.err
+				return o.err
 			}
 			all.lines, all.blanks = append(all.lines, o.lines...), all.blanks+o.blanks
 			all.firstBlank = cmp.Or(all.firstBlank, o.firstBlank)
@@ -132,7 +123,7 @@ func (m *Minter) mint(read func(*input) error, fetched bool, out io.Writer) erro
 			}
 			m.Log.Progress("matching item", done, given.items)
 		}
-		return all, nil
+		return nil
 	})
 	if err != nil {
 		return err
@@ -150,8 +141,13 @@ func (m *Minter) mint(read func(*input) error, fetched bool, out io.Writer) erro
 	return nil
 }
 
-func (m *Minter) source(x *index.Index, items []*arrival, text *spool.Buffer) outcome {
-	o := outcome{counts: map[Decision]int64{}}
+// source decides on one source's items, and puts its output in text.
+func (m *Minter) source(x *index.Index, given *input, source string, now wire.Time, text *spool.Buffer) outcome {
+	if n := given.unchanged(source, x); n > 0 && !m.Explain {
+		return outcome{counts: map[Decision]int64{Seen: n}}
+	}
+	items, err := given.load(source, now)
+	o := outcome{counts: map[Decision]int64{}, err: err}
 	add := func(l line, data []byte, err error) {
 		if err == nil {
 			l.offset, err = text.Append(append(data, '\n'))

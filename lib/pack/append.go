@@ -117,7 +117,7 @@ func (p *Publisher) readBasis(head *site.Head) (outgrown func(*site.Head, *site.
 // It is only a cache, so a failure here is left for that run to find.
 func (p *Publisher) refreshIndex() {
 	if head, err := site.ReadHeadUnverified(p.Site); err == nil && p.Cache != "" {
-		_, _ = index.UseUnverified(index.Options{Site: p.Site, Head: head, Cache: p.Cache, Log: p.Log},
-			func(*index.Index) (bool, error) { return true, nil })
+		options := index.Options{Site: p.Site, Head: head, Cache: p.Cache, Unverified: true, Log: p.Log}
+		_ = index.Use(options, func(*index.Index) error { return nil })
 	}
 }

@@ -21,12 +21,12 @@ func (p *Publisher) resume(head *site.Head, consult func(*index.Index) error) (*
 	sourcesLoaded := make(chan error) // a long list takes as long as the index does
 	go func() { sourcesLoaded <- u.loadSources(ring) }()
 	options := index.Options{Site: p.Site, Head: head, Cache: p.Cache, Ring: ring, Log: p.Log}
-	_, err := index.Use(options, func(x *index.Index) (none struct{}, err error) {
+	err := index.Use(options, func(x *index.Index) (err error) {
 		u.head.Span, u.head.LastPage, u.page = x.Recent, x.Last.Number, x.Last.Page
 		if consult != nil {
 			err = consult(x)
 		}
-		return none, err
+		return err
 	})
 	if err := cmp.Or(err, <-sourcesLoaded); err != nil {
 		return nil, err

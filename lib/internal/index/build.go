@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -37,28 +38,25 @@ func SiteCache(cache string, dir site.Dir) string {
 	return filepath.Join(cache, "sites", fmt.Sprintf("%x", sum[:12]))
 }
 
-// open reads what the cache does not cover, and reports whether it covered anything.
-func (x *Index) open(warm bool) (cached bool, err error) {
+// open reads what the cache does not cover.
+func (x *Index) open(warm bool) error {
 	stamps, err := x.stamps()
 	if err != nil {
-		return false, x.opts.Site.Damaged(err)
+		return x.opts.Site.Damaged(err)
 	}
 	if warm {
 		x.loadSegments(stamps)
 	}
-	cached = len(x.segments) > 0
-	err = x.catchUp(stamps)
-	if errors.Is(err, errScratch) {
-		return false, err
-	}
-	if err != nil {
-		return cached, x.opts.Site.Damaged(err)
+	cached := len(x.segments) > 0
+	if err := x.catchUp(stamps); errors.Is(err, errScratch) {
+		return err
+	} else if err != nil {
+		x.damaged.Store(cached) // judge the site only on a reading of all of it
+		return x.opts.Site.Damaged(err)
 	}
 	x.compact()
-	if x.scratch == "" {
-		x.sweep()
-	}
-	return cached, nil
+	x.sweep()
+	return nil
 }
 
 // stamps returns for each page a hash of the sizes and times of the page files
@@ -69,7 +67,6 @@ func (x *Index) stamps() ([]uint64, error) {
 		return nil, err
 	}
 	var stamps []uint64
-	var buf [16]byte
 	h := fnv.New64a()
 	for n := range max(last, x.opts.Head.LastPage) + 1 {
 		if files[n] == nil {
@@ -80,9 +77,7 @@ func (x *Index) stamps() ([]uint64, error) {
 			return nil, err
 		}
 		stamps = append(stamps, h.Sum64())
-		order.PutUint64(buf[:], uint64(info.Size()))
-		order.PutUint64(buf[8:], uint64(info.ModTime().UnixNano()))
-		h.Write(buf[:])
+		_ = binary.Write(h, order, []int64{info.Size(), info.ModTime().UnixNano()})
 	}
 	return stamps, nil
 }
@@ -101,7 +96,7 @@ func (x *Index) loadSegments(stamps []uint64) {
 	var found []*segment
 	for _, e := range entries {
 		if e.Type().IsRegular() && filepath.Ext(e.Name()) == segmentSuffix {
-			if s, err := openSegment(filepath.Join(x.dir, e.Name())); err == nil {
+			if s := x.openSegment(filepath.Join(x.dir, e.Name())); s != nil {
 				found = append(found, s)
 			}
 		}
@@ -113,7 +108,7 @@ func (x *Index) loadSegments(stamps []uint64) {
 		if s.From == x.covered() && s.To.Page <= x.opts.Head.LastPage && s.Stamp == stamps[s.To.Page] {
 			x.segments = append(x.segments, s)
 		} else {
-			_ = s.file.Close()
+			closeAll(s)
 		}
 	}
 }
@@ -125,7 +120,7 @@ func (x *Index) catchUp(stamps []uint64) error {
 	x.Recent = head.Span
 	var pending []entry
 	walk := site.Walk[[]entry]
-	if x.opts.unverified {
+	if x.opts.Unverified {
 		walk = site.WalkUnverified
 	}
 	err := walk(route, entriesOf, func(p *site.Page, entries []entry) error {
@@ -137,14 +132,12 @@ func (x *Index) catchUp(stamps []uint64) error {
 			}
 			x.Recent = x.Recent.Slide(p.Span)
 		}
-		if p.Frozen && (p.Number+1 == head.LastPage && x.dir != "" || len(pending) >= maxPending) {
-			err := x.store(newTable(pending), p, stamps)
-			if err != nil {
-				return err
-			}
-			pending = pending[:0]
-		}
 		x.opts.Log.Progress("indexing record", p.End(), head.Count())
+		if p.Frozen && (p.Number+1 == head.LastPage && x.dir != "" || len(pending) >= maxPending) {
+			full := newTable(pending)
+			pending = pending[:0]
+			return x.store(full, p, stamps)
+		}
 		return nil
 	})
 	x.memory = newTable(pending)
@@ -152,26 +145,19 @@ func (x *Index) catchUp(stamps []uint64) error {
 }
 
 // store writes the entries up to the end of a frozen page as a segment. If that cannot go in the cache, or the head
-// does not vouch for the page yet, it goes in a temporary directory, so that memory stays bounded all the same.
+// does not vouch for the page yet, it goes in a temporary file, so that memory stays bounded all the same.
 func (x *Index) store(t table, last *site.Page, stamps []uint64) error {
 	f := footer{From: x.covered(), To: last.Next(), Entries: uint64(len(t))}
-	if x.dir != "" && f.To.Page <= x.opts.Head.LastPage {
+	if f.To.Page <= x.opts.Head.LastPage {
 		f.Stamp = stamps[f.To.Page]
-		s, err := writeSegment(x.dir, f, t.cursor(), new(error))
-		if err == nil {
-			x.segments = append(x.segments, s)
-			return nil
-		}
-		x.opts.Log.Warnf("cannot write the cache, so every run reads the whole archive: %v", err)
+	} else {
 		x.dir = ""
 	}
-	var err error
-	if x.scratch == "" {
-		x.scratch, err = os.MkdirTemp("", "rsas-")
-	}
-	var s *segment
-	if err == nil {
-		s, err = writeSegment(x.scratch, f, t.cursor(), new(error))
+	s, err := x.writeSegment(f, t.cursor())
+	if err != nil && x.dir != "" {
+		x.opts.Log.Warnf("cannot write the cache, so every run reads the whole archive: %v", err)
+		x.dir = ""
+		s, err = x.writeSegment(f, t.cursor())
 	}
 	if err != nil {
 		return diag.Hint(fmt.Errorf("%w: %w", errScratch, err), "set TMPDIR to a directory with room")
@@ -187,25 +173,13 @@ func (x *Index) compact() {
 		total += x.segments[first-1].Entries
 	}
 	parts := x.segments[first:]
-	dir := cmp.Or(x.scratch, x.dir)
 	if len(parts) < 2 {
 		return
 	}
-	var failure error
-	cursors := make([]cursor, len(parts))
-	for i, s := range parts {
-		cursors[i] = s.cursor(&failure)
-	}
 	last := parts[len(parts)-1]
 	f := footer{From: parts[0].From, To: last.To, Stamp: last.Stamp, Entries: total}
-	merged, err := writeSegment(dir, f, pruned(merge(cursors)), &failure)
-	if errors.Is(failure, errDamaged) {
-		x.damaged.Store(true)
-	}
-	if err == nil {
-		for _, s := range parts {
-			_ = s.file.Close()
-		}
+	if merged, err := x.writeSegment(f, pruned(merge(parts))); err == nil {
+		closeAll(parts...)
 		x.segments = append(x.segments[:first], merged)
 	}
 }
@@ -216,9 +190,9 @@ func (x *Index) sweep() {
 	entries, _ := os.ReadDir(x.dir)
 	for _, e := range entries {
 		unused := filepath.Ext(e.Name()) == segmentSuffix &&
-			!slices.ContainsFunc(x.segments, func(s *segment) bool { return s.name == e.Name() })
+			!slices.ContainsFunc(x.segments, func(s *segment) bool { return s.name() == e.Name() })
 		info, err := e.Info()
-		abandoned := err == nil && strings.HasPrefix(e.Name(), "new-") && time.Since(info.ModTime()) > time.Hour
+		abandoned := err == nil && strings.HasPrefix(e.Name(), unfinishedPrefix) && time.Since(info.ModTime()) > time.Hour
 		if unused || abandoned {
 			_ = os.Remove(filepath.Join(x.dir, e.Name()))
 		}

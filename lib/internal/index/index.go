@@ -11,8 +11,6 @@ package index
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"sync/atomic"
 
@@ -28,11 +26,10 @@ type Options struct {
 	Head *site.Head
 	// Cache is the cache directory, or "" for none.
 	Cache string
-	// Ring must have signed the pages that are read.
-	Ring *wire.Keyring
-	Log  *diag.Log
-
-	unverified bool
+	// Ring must have signed the pages that are read, unless Unverified is set, for a stage that has no key.
+	Ring       *wire.Keyring
+	Unverified bool
+	Log        *diag.Log
 }
 
 // Index finds items by their keys and handles. It is safe for concurrent lookups.
@@ -43,48 +40,34 @@ type Index struct {
 	Recent wire.Span
 
 	opts     Options
-	dir      string // of the cached segments, or ""
-	scratch  string // of segments that last only for this run, or ""
+	dir      string // of the cached segments, or "" if new ones last only for this run
 	segments []*segment
 	memory   table // what is in no segment
-	pages    pageFiles
-	damaged  atomic.Bool
+	pages    [128]openPage
+	damaged  atomic.Bool // a segment or a page did not hold what it should
 }
 
 // Use opens the index and calls f. If the cache turns out to be damaged, Use
-// rebuilds it and calls f again, so f must have no effect but its results.
-func Use[T any](opts Options, f func(*Index) (T, error)) (T, error) {
+// rebuilds it and calls f again, so f must bear being repeated.
+func Use(opts Options, f func(*Index) error) error {
 	for _, warm := range []bool{true, false} {
 		x := &Index{opts: opts, dir: SiteCache(opts.Cache, opts.Site)}
-		var result T
-		cached, err := x.open(warm)
+		err := x.open(warm)
 		if err == nil {
-			result, err = f(x)
-		} else if cached {
-			x.damaged.Store(true) // judge the site only on a reading of all of it
+			err = f(x)
 		}
 		x.close()
 		if !x.damaged.Load() {
-			return result, err
+			return err
 		}
 	}
-	var none T
-	return none, opts.Site.Damaged(errors.New("its pages changed while they were being read"))
-}
-
-// UseUnverified is [Use] without a check of any signature, for a stage that has no key.
-func UseUnverified[T any](opts Options, f func(*Index) (T, error)) (T, error) {
-	opts.unverified = true
-	return Use(opts, f)
+	return opts.Site.Damaged(errors.New("its pages changed while they were being read"))
 }
 
 func (x *Index) close() {
-	for _, s := range x.segments {
-		_ = s.file.Close()
-	}
-	x.pages.close()
-	if x.scratch != "" {
-		_ = os.RemoveAll(x.scratch)
+	closeAll(x.segments...)
+	for i := range x.pages {
+		_ = x.pages[i].file.Close()
 	}
 }
 
@@ -92,11 +75,7 @@ func (x *Index) close() {
 func (x *Index) find(key uint64, enough int) []uint64 {
 	values := x.memory.find(key, nil)
 	for i := len(x.segments) - 1; i >= 0 && len(values) < enough; i-- {
-		var err error
-		values, err = x.segments[i].find(key, values)
-		if err != nil {
-			x.damaged.Store(true)
-		}
+		values = x.segments[i].find(key, values)
 	}
 	return values
 }
@@ -145,21 +124,4 @@ func (x *Index) record(h identity.Handle, key uint64, back int) *wire.Record {
 		return nil
 	}
 	return &r
-}
-
-func (x *Index) read(at location) (wire.Record, error) {
-	var data []byte
-	if at.page() == x.Last.Number && at.offset()+at.size() <= int64(len(x.Last.Raw)) {
-		data = x.Last.Raw[at.offset():][:at.size()]
-	} else {
-		data = make([]byte, at.size())
-		if err := x.pages.readAt(x.opts.Site, at.page(), data, at.offset()); err != nil {
-			return wire.Record{}, fmt.Errorf("%w: %w", errDamaged, err)
-		}
-	}
-	o, err := wire.SplitObject(data)
-	if err != nil {
-		return wire.Record{}, err
-	}
-	return wire.ParseRecord(o)
 }

@@ -60,31 +60,40 @@ func entriesOf(p *site.Page) ([]entry, error) {
 	return entries, nil
 }
 
-// pageFiles keeps a bounded number of frozen pages open.
-type pageFiles [128]struct {
+// openPage is a frozen page that was read lately. Pages share a bounded number of these.
+type openPage struct {
 	sync.Mutex
 	number int64
 	file   *os.File
 }
 
-func (all *pageFiles) readAt(dir site.Dir, page int64, data []byte, offset int64) (err error) {
-	slot := &all[page%int64(len(all))]
-	slot.Lock()
-	defer slot.Unlock()
-	if slot.file == nil || slot.number != page {
-		_ = slot.file.Close()
-		slot.file, err = os.Open(dir.Path(wire.PagePath(page)))
-		if err != nil {
-			return err
-		}
-		slot.number = page
+func (x *Index) read(at location) (wire.Record, error) {
+	data, err := x.bytes(at)
+	if err != nil {
+		return wire.Record{}, err
 	}
-	_, err = slot.file.ReadAt(data, offset)
-	return err
+	o, err := wire.SplitObject(data)
+	if err != nil {
+		return wire.Record{}, err
+	}
+	return wire.ParseRecord(o)
 }
 
-func (all *pageFiles) close() {
-	for i := range all {
-		_ = all[i].file.Close()
+func (x *Index) bytes(at location) (data []byte, err error) {
+	if at.page() == x.Last.Number && at.offset()+at.size() <= int64(len(x.Last.Raw)) {
+		return x.Last.Raw[at.offset():][:at.size()], nil
 	}
+	page := &x.pages[at.page()%int64(len(x.pages))]
+	page.Lock()
+	defer page.Unlock()
+	if page.file == nil || page.number != at.page() {
+		_ = page.file.Close()
+		page.number = at.page()
+		if page.file, err = os.Open(x.opts.Site.Path(wire.PagePath(page.number))); err != nil {
+			return nil, err
+		}
+	}
+	data = make([]byte, at.size())
+	_, err = page.file.ReadAt(data, at.offset())
+	return data, err
 }

@@ -3,8 +3,8 @@ package index
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -29,11 +29,11 @@ const (
 	countAt      = blockEntries * entrySize
 	checksumAt   = blockSize - 4
 
-	segmentSuffix = ".seg"
+	segmentSuffix    = ".seg"
+	unfinishedPrefix = "new-"
 )
 
 var (
-	errDamaged = errors.New("the index is damaged")
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 	order      = binary.LittleEndian
 	blocks     = sync.Pool{New: func() any { return new(block) }}
@@ -64,10 +64,13 @@ type footer struct {
 
 func (f *footer) salt() uint32 { return order.Uint32(f.To.Chain[:]) + uint32(f.From.Page) }
 
+func (f *footer) name() string { return fmt.Sprintf("%d-%d%s", f.From.Page, f.To.Page, segmentSuffix) }
+
 type segment struct {
 	footer
 	file *os.File
-	name string
+	// damaged is set when a block fails its check. All the segments of an index share it.
+	damaged *atomic.Bool
 
 	reads  atomic.Uint64
 	loaded atomic.Pointer[bytes.Reader]
@@ -91,104 +94,106 @@ func (s *segment) reader() io.ReaderAt {
 	return s.file
 }
 
-func openSegment(path string) (*segment, error) {
+// openSegment returns nil if the file is not a whole segment of this version.
+func (x *Index) openSegment(path string) *segment {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil
 	}
-	s := &segment{file: file, name: filepath.Base(path)}
+	s := &segment{file: file, damaged: &x.damaged}
 	var b block
-	end, err := file.Seek(-blockSize, io.SeekEnd)
-	if err == nil {
-		_, err = file.ReadAt(b[:], end)
-	}
-	if err == nil {
-		err = binary.Read(bytes.NewReader(b[:]), order, &s.footer)
-	}
-	if err != nil || order.Uint32(b[checksumAt:]) != b.checksum(0, 0) ||
+	end, seekErr := file.Seek(-blockSize, io.SeekEnd)
+	_, readErr := file.ReadAt(b[:], end)
+	_, decodeErr := binary.Decode(b[:], order, &s.footer)
+	if cmp.Or(seekErr, readErr, decodeErr) != nil || order.Uint32(b[checksumAt:]) != b.checksum(0, 0) ||
 		s.Version != segmentVersion || s.Blocks*blockSize != uint64(end) {
-		return nil, errors.Join(errDamaged, file.Close())
+		closeAll(s)
+		return nil
 	}
-	return s, nil
+	return s
 }
 
-// check returns the number of entries in a block that was read.
-func (s *segment) check(b *block, number uint64, readErr error) (int, error) {
-	if readErr != nil || order.Uint32(b[checksumAt:]) != b.checksum(s.salt(), number) || b[countAt] > blockEntries {
-		return 0, errDamaged
+func closeAll(segments ...*segment) {
+	for _, s := range segments {
+		_ = s.file.Close()
 	}
-	return int(b[countAt]), nil
+}
+
+// check returns the number of entries in a block that was read, which is 0 if it is damaged.
+func (s *segment) check(b *block, number uint64, readErr error) int {
+	if readErr != nil || order.Uint32(b[checksumAt:]) != b.checksum(s.salt(), number) || b[countAt] > blockEntries {
+		s.damaged.Store(true)
+		return 0
+	}
+	return int(b[countAt])
 }
 
 // find adds the values of a key to later ones.
-func (s *segment) find(key uint64, values []uint64) ([]uint64, error) {
+func (s *segment) find(key uint64, values []uint64) []uint64 {
 	b := blocks.Get().(*block)
 	defer blocks.Put(b)
-	for number := bucket(key, s.Buckets); number < s.Blocks; number++ {
+	for number, n := bucket(key, s.Buckets), blockEntries; number < s.Blocks && n == blockEntries; number++ {
 		_, err := s.reader().ReadAt(b[:], int64(number)*blockSize)
-		n, err := s.check(b, number, err)
+		n = s.check(b, number, err)
 		for i := range n {
 			if e := b.entry(i); e.key == key {
 				values = keep(values, e.value)
 			} else if e.key > key {
-				return values, nil
+				return values
 			}
 		}
-		if n < blockEntries {
-			return values, err
-		}
 	}
-	return values, nil
+	return values
 }
 
-// cursor reads the whole segment, and sets *failure if it cannot.
-func (s *segment) cursor(failure *error) cursor {
+// cursor reads the whole segment.
+func (s *segment) cursor() cursor {
 	r := bufio.NewReaderSize(io.NewSectionReader(s.file, 0, int64(s.Blocks)*blockSize), 64<<10)
 	b := new(block)
 	var number uint64
 	var i, n int
 	return func() (entry, bool) {
 		for ; i == n; number++ {
-			if number == s.Blocks || *failure != nil {
+			if number == s.Blocks {
 				return entry{}, false
 			}
 			_, err := io.ReadFull(r, b[:])
-			i = 0
-			n, *failure = s.check(b, number, err)
+			i, n = 0, s.check(b, number, err)
 		}
 		i++
 		return b.entry(i - 1), true
 	}
 }
 
-// writeSegment stores entries, of which f.Entries is an upper bound. The file
-// is not synced: checksums turn whatever a crash leaves into a rebuild.
-func writeSegment(dir string, f footer, next cursor, failure *error) (*segment, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+// writeSegment stores entries, of which f.Entries is an upper bound. The file is not synced: checksums turn whatever a
+// crash leaves into a rebuild. Without a directory it is a temporary file, which has no name once it is written.
+func (x *Index) writeSegment(f footer, next cursor) (*segment, error) {
+	if x.dir != "" {
+		if err := os.MkdirAll(x.dir, 0o700); err != nil {
+			return nil, err
+		}
 	}
-	file, err := os.CreateTemp(dir, "new-")
+	file, err := os.CreateTemp(x.dir, unfinishedPrefix)
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	path := filepath.Join(dir, fmt.Sprintf("%d-%d%s", f.From.Page, f.To.Page, segmentSuffix))
-	if err := errors.Join(encode(file, f, next), *failure, file.Close()); err != nil {
+	s := &segment{footer: f, file: file, damaged: &x.damaged}
+	err = s.encode(next)
+	if err == nil && x.dir != "" && !x.damaged.Load() { // entries from a damaged segment are incomplete
+		err = os.Rename(file.Name(), filepath.Join(x.dir, s.name()))
+	}
+	if err != nil {
+		closeAll(s)
 		return nil, err
 	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return nil, err
-	}
-	s, err := openSegment(path)
-	if err == nil && (s.From != f.From || s.To != f.To) { // another process replaced it
-		return nil, errors.Join(errDamaged, s.file.Close())
-	}
-	return s, err
+	return s, nil
 }
 
-func encode(out io.Writer, f footer, next cursor) error {
-	f.Version, f.Buckets, f.Entries = segmentVersion, f.Entries/blockLoad+1, 0
-	w := bufio.NewWriterSize(out, 256<<10)
+// encode writes the file and completes the footer.
+func (s *segment) encode(next cursor) error {
+	s.Version, s.Buckets, s.Entries = segmentVersion, s.Entries/blockLoad+1, 0
+	w := bufio.NewWriterSize(s.file, 256<<10)
 	b := new(block)
 	flush := func(salt uint32, number uint64) {
 		order.PutUint32(b[checksumAt:], b.checksum(salt, number))
@@ -196,20 +201,18 @@ func encode(out io.Writer, f footer, next cursor) error {
 		*b = block{}
 	}
 	for e, ok := next(); ok; e, ok = next() {
-		for ; f.Blocks < bucket(e.key, f.Buckets) || b[countAt] == blockEntries; f.Blocks++ {
-			flush(f.salt(), f.Blocks)
+		for ; s.Blocks < bucket(e.key, s.Buckets) || b[countAt] == blockEntries; s.Blocks++ {
+			flush(s.salt(), s.Blocks)
 		}
 		at := int(b[countAt]) * entrySize
 		order.PutUint64(b[at:], e.key)
 		order.PutUint64(b[at+8:], e.value)
 		b[countAt]++
-		f.Entries++
+		s.Entries++
 	}
-	flush(f.salt(), f.Blocks)
-	f.Blocks++
-	if _, err := binary.Encode(b[:], order, f); err != nil {
-		return err
-	}
+	flush(s.salt(), s.Blocks)
+	s.Blocks++
+	_, err := binary.Encode(b[:], order, s.footer)
 	flush(0, 0)
-	return w.Flush()
+	return cmp.Or(err, w.Flush())
 }

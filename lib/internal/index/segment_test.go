@@ -15,9 +15,7 @@ func TestSegmentsActLikeAMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, spread := range []uint64{1, 1 << 40, 1 << 53} {
 		model := map[uint64][]uint64{}
-		x := new(Index)
-		var cursors []cursor
-		var failure error
+		x, one := &Index{dir: t.TempDir()}, new(Index)
 		for part := range int64(5) {
 			entries := make([]entry, random.IntN(1500))
 			for i := range entries {
@@ -28,17 +26,18 @@ func TestSegmentsActLikeAMap(t *testing.T) {
 			}
 			table := newTable(entries)
 			f := footer{From: site.Mark{Page: part}, Entries: uint64(len(table))}
-			s, err := writeSegment(t.TempDir(), f, table.cursor(), &failure)
+			s, err := x.writeSegment(f, table.cursor())
 			if err != nil {
 				t.Fatal(err)
 			}
-			x.segments, cursors = append(x.segments, s), append(cursors, s.cursor(&failure))
+			x.segments = append(x.segments, s)
 		}
-		merged, err := writeSegment(t.TempDir(), footer{Entries: 7500}, pruned(merge(cursors)), &failure)
+		merged, err := one.writeSegment(footer{Entries: 7500}, pruned(merge(x.segments)))
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, x := range []*Index{x, {segments: []*segment{merged}}} {
+		one.segments = []*segment{merged}
+		for _, x := range []*Index{x, one} {
 			for n := range uint64(4200) {
 				key := n/2*spread + n%2
 				if got := x.find(key, identity.MaxOwners); !slices.Equal(got, model[key]) || x.damaged.Load() {

@@ -100,10 +100,10 @@ func pruned(next cursor) cursor {
 	}
 }
 
-// merge interleaves cursors that are given oldest first.
-func merge(all []cursor) cursor {
+// merge interleaves segments that are given oldest first.
+func merge(all []*segment) cursor {
 	if len(all) == 1 {
-		return all[0]
+		return all[0].cursor()
 	}
 	older, newer := merge(all[:len(all)/2]), merge(all[len(all)/2:])
 	a, hasA := older()
