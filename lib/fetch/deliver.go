@@ -58,6 +58,7 @@ func (p *poll) accept(all *page, at wire.Time, into *outbox.Run) error {
 	if a.Empty {
 		return nil
 	}
+	a.Lost = false
 	a.Sum, a.Title, a.Most, a.LastItemAt = checksum(lines), all.Title, max(a.Most, count), newest
 	if into == nil {
 		p.states.Write(p.name+".ndjson", lines)

@@ -63,14 +63,12 @@ type run struct {
 	publication *publication // nil without a Site
 	folder      string       // the publication's
 	box         *outbox.Box  // nil if items are printed
-	// home has the sources' states and shelves: the publication's folder, or else a part of the cache.
-	home    string
-	states  *cache.Dir
-	client  *client.Client
-	network client.Network
-	buffers buffers
-	cores   chan struct{}
-	large   sync.Mutex // held while a document over smallFeed is in memory
+	states      *cache.Dir   // in the folder for an outbox, and otherwise in the cache
+	client      *client.Client
+	network     client.Network
+	buffers     buffers
+	cores       chan struct{}
+	large       sync.Mutex // held while a document over smallFeed is in memory
 }
 
 // Run writes the current items of a registry's sources to out, in registry order.
@@ -93,11 +91,9 @@ func (r *run) toStream(reg *registry.Registry, out io.Writer) error {
 			return err
 		}
 		r.publication = readPublication(r.Site)
-		r.folder, _ = folder.Find(r.State, r.Site) // here it only tells one publication from another
+		r.folder, _ = folder.Find(r.State, r.Site) // which such a run only reads
 	}
-	if r.Cache != "" {
-		r.home = filepath.Join(r.Cache, "fetch")
-	}
+	r.states = cache.Open(r.Cache, "fetch", r.Log)
 	return r.pollAll(reg, out)
 }
 
@@ -106,11 +102,10 @@ func (r *run) toOutbox(reg *registry.Registry) (waiting []string, err error) {
 		return nil, diag.Hint(errors.New("there is no directory to keep the outbox in"), "set RSAS_CACHE or HOME")
 	}
 	r.folder, err = folder.Find(r.State, r.Site)
-	r.home = r.folder
 	if err := cmp.Or(err, r.Site.Exclude("cache", r.Cache), r.Site.Exclude("outbox", r.State)); err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(r.home, "outbox")
+	dir := filepath.Join(r.folder, "outbox")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, cannotKeep(err)
 	}
@@ -123,6 +118,7 @@ func (r *run) toOutbox(reg *registry.Registry) (waiting []string, err error) {
 	}
 	defer unlock()
 
+	r.states = cache.Open(r.folder, "sources", r.Log)
 	r.box, r.publication = outbox.Open(dir), readPublication(r.Site)
 	r.publication.drained = len(r.box.Runs) == 0
 	if now := time.Now(); !r.publication.drained && r.publication.believes(now) {
@@ -153,7 +149,6 @@ func (r *run) pollAll(reg *registry.Registry, out io.Writer) error {
 		return err
 	}
 	r.cores = make(chan struct{}, runtime.GOMAXPROCS(0)+1)
-	r.states = cache.Open(r.home, "sources", r.Log)
 	r.client = client.New(client.Options{
 		UserAgent: release.UserAgent("rsas-fetch", reg.Contact), Jobs: cmp.Or(r.Jobs, DefaultJobs),
 		Spacing: spacingOf(reg), Force: r.Force, Cache: cache.Open(r.Cache, "hosts", r.Log),
@@ -170,11 +165,11 @@ func (r *run) pollAll(reg *registry.Registry, out io.Writer) error {
 			return err
 		}
 	}
-	into, err := r.newDestination(wire.Ceil(time.Now()))
-	if err != nil {
-		return err
-	}
+	var into *outbox.Run
 	if r.box != nil {
+		if into, err = r.box.NewRun(wire.Ceil(time.Now())); err != nil {
+			return cannotKeep(err)
+		}
 		defer r.box.DropEmptyRun()
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -184,15 +179,6 @@ func (r *run) pollAll(reg *registry.Registry, out io.Writer) error {
 		return err
 	}
 	return r.conclude(polls, len(reg.Sources), into)
-}
-
-// newDestination returns a new run of the outbox, or nil if items are printed.
-func (r *run) newDestination(at wire.Time) (*outbox.Run, error) {
-	if r.box == nil {
-		return nil, nil
-	}
-	into, err := r.box.NewRun(at)
-	return into, cannotKeep(err)
 }
 
 func spacingOf(reg *registry.Registry) map[string]time.Duration {

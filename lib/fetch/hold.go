@@ -1,7 +1,7 @@
 package fetch
 
 import (
-	"fmt"
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,10 +23,7 @@ const (
 )
 
 func (p *poll) shelf(kind string) outbox.Shelf {
-	if p.home == "" {
-		return ""
-	}
-	return outbox.Shelf(filepath.Join(p.home, kind, p.name))
+	return outbox.Shelf(filepath.Join(p.folder, kind, fileName(p.source.ID)))
 }
 
 func (p *poll) shelve(kind string, items []item.Content, at wire.Time, note string) error {
@@ -42,10 +39,16 @@ func (p *poll) shelve(kind string, items []item.Content, at wire.Time, note stri
 	return cannotKeep(err)
 }
 
-func (p *poll) hold(items []item.Content, at wire.Time, note string) error {
-	err := p.shelve(heldShelf, items, at, note)
-	p.accepted.Held = len(p.shelf(heldShelf).Polls())
-	return err
+// hold keeps a doubtful poll. A run that prints only refuses it.
+func (p *poll) hold(items []item.Content, at wire.Time, why *doubt) error {
+	if p.box != nil {
+		if err := p.shelve(heldShelf, items, at, why.note); err != nil {
+			return err
+		}
+		p.accepted.Held = len(p.shelf(heldShelf).Polls())
+	}
+	p.asked.Held, p.asked.HeldSince = why.reason, cmp.Or(p.asked.HeldSince, at)
+	return nil
 }
 
 // setAside keeps the items that are not kept yet. A run that prints has no need to, as it prints them all every time.
@@ -79,33 +82,41 @@ func (p *poll) readShelved(entry outbox.Entry) (items []item.Content, err error)
 // accepts reports whether the curator has accepted whatever was observed at a time.
 func (p *poll) accepts(at wire.Time) bool { return !at.Std().After(p.source.Accept) }
 
+// acceptsLatest is accepts for a poll that has just come. Without an outbox, that stands for those that were refused.
+func (p *poll) acceptsLatest(at wire.Time) bool {
+	return p.accepts(at) || p.box == nil && !p.asked.HeldSince.IsZero() && p.accepts(p.asked.HeldSince)
+}
+
 // allows reports whether the registry lets a held poll through.
 func (p *poll) allows(entry outbox.Entry) bool {
-	var count int
-	_, notFlood := fmt.Sscanf(entry.Note, floodNote, &count)
-	return p.accepts(entry.Time) || notFlood == nil && count <= p.source.MaxItems
+	if p.accepts(entry.Time) {
+		return true
+	}
+	if entry.Note != floodNote || !p.edited {
+		return false
+	}
+	items, _ := p.readShelved(entry)
+	return len(recent(items, p.source.Since)) <= cmp.Or(p.source.MaxItems, floodItems)
 }
 
 // release passes on, each in a run of its own, the shelved polls that the registry now lets through.
 func (p *poll) release() error {
-	if !p.active() {
+	if !p.active() || p.folder == "" {
 		return nil
 	}
-	if p.box != nil && p.accepted.Rules != rulesDigest(p.source) {
+	held := p.shelf(heldShelf).Polls()
+	if p.box == nil {
+		p.accepted.Held = len(held)
+		return nil
+	}
+	p.countHeld(len(held))
+	if p.edited {
 		for _, entry := range p.shelf(asideShelf).Polls() {
 			if err := p.unshelve(entry, p.retry); err != nil {
 				return err
 			}
 		}
 	}
-	held := p.shelf(heldShelf).Polls()
-	if missing := p.accepted.Held - len(held); missing > 0 {
-		p.flagGap(wire.Ceil(time.Now()), "%s went from %s unpublished", diag.Count(missing, "poll"), p.shelf(heldShelf))
-		if len(held) == 0 { // so that it is judged again
-			p.asked.Digest, p.asked.FullAt = 0, time.Time{}
-		}
-	}
-	p.accepted.Held = len(held)
 	for i, entry := range held {
 		if !p.allows(entry) {
 			continue
@@ -120,6 +131,21 @@ func (p *poll) release() error {
 	return nil
 }
 
+// countHeld flags a gap if fewer polls are held than were. If the source's state is lost, the site knows how many were.
+func (p *poll) countHeld(now int) {
+	before := p.accepted.Held
+	if p.saved.Asked.Request == "" {
+		before = p.publication.sources[p.source.ID].Held
+	}
+	p.accepted.Held = now
+	if now < before {
+		p.flagGap(wire.Ceil(time.Now()), "%s went from %s unpublished", diag.Count(before-now, "poll"), p.shelf(heldShelf))
+	}
+	if now == 0 && p.asked.Held != "" { // so that it is judged again
+		p.asked.Digest, p.asked.FullAt = 0, time.Time{}
+	}
+}
+
 // unshelve gives a shelved poll to pass, and removes its file if that is done with it.
 func (p *poll) unshelve(entry outbox.Entry, pass func(*page, wire.Time, *outbox.Run) (done bool, err error)) error {
 	items, err := p.readShelved(entry)
@@ -128,15 +154,13 @@ func (p *poll) unshelve(entry outbox.Entry, pass func(*page, wire.Time, *outbox.
 		return nil
 	}
 	at := notAfter(entry.Time, time.Now())
-	into, err := p.newDestination(at)
+	into, err := p.box.NewRun(at)
 	if err != nil {
-		return err
+		return cannotKeep(err)
 	}
-	if p.box != nil {
-		defer p.box.DropEmptyRun()
-	}
+	defer p.box.DropEmptyRun()
 	done, err := pass(&page{Items: items}, at, into)
-	if err == nil && into != nil {
+	if err == nil {
 		err = cannotKeep(into.Commit())
 	}
 	if err != nil || !done {
@@ -170,7 +194,7 @@ func (p *poll) releaseHeld(all *page, at wire.Time, into *outbox.Run, isLatest b
 	}
 	p.asked.SuccessAt = at
 	if isLatest {
-		p.asked.Held = ""
+		p.asked.Held, p.asked.HeldSince = "", wire.Time{}
 	}
 	return p.accept(all, at, into)
 }

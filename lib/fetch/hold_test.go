@@ -23,12 +23,13 @@ func (o ending) standing() string {
 	return fmt.Sprint(r.Status, " ", r.Held)
 }
 
-// titled is a feed whose items are named after a word, and link to a host.
+// titled is a feed whose items are named after a word, and whose links and date go by a host.
 func titled(title, host, word string, from, to int) http.HandlerFunc {
 	text := "<title>" + title + "</title>"
 	for n := to; n >= from; n-- {
 		text += fmt.Sprintf("<item><title>%s %d</title><link>https://%s/%[1]s/%[2]d</link>"+
-			"<description>&lt;b>%[1]s&lt;/b></description></item>", word, n, host)
+			"<description>&lt;b>%[1]s&lt;/b></description><pubDate>2025-01-%02[4]d</pubDate></item>",
+			word, n, host, host[0]%28+1)
 	}
 	return reply(200, rss(text))
 }
@@ -191,5 +192,82 @@ func TestQuietSaysEachThingOnce(t *testing.T) {
 			}
 		}
 		equal(t, "how often it says "+step.want, said, min(len(step.want), 1))
+	}
+}
+
+func TestATakeoverIsHeldWhateverWasLost(t *testing.T) {
+	for name, lose := range map[string]func(*publisher, map[string]string){
+		"the folder": func(p *publisher, _ map[string]string) { sitetest.Check(t, os.RemoveAll(p.State)) },
+		"the latest of the site": func(p *publisher, backup map[string]string) {
+			sitetest.WriteFiles(t, p.Site, backup)
+			p.site.Force = true
+		},
+	} {
+		s := serve(t, titled("Kiln", "kiln.example", "Glaze", 1, 5))
+		p := newPublisher(t, s.URL)
+		p.publish(0)
+		backup := sitetest.Files(t, p.Site)
+		s.answer(titled("Kiln", "kiln.example", "Glaze", 2, 6))
+		p.publish(time.Hour)
+		lose(p, backup)
+		s.answer(titled("Casino", "casino.example", "Glaze", 6, 20)) // with one title in common
+		equal(t, "after losing "+name, p.publish(time.Hour).standing(), "failing 1")
+		equal(t, "a look", p.print(0).standing(), "failing 1")
+	}
+}
+
+func TestALinkBlogIsNotHeldWithoutTheFolder(t *testing.T) {
+	links := func(from int) (text string) {
+		for n := range 5 {
+			text += fmt.Sprintf("<item><title>%d</title><link>https://site%[1]d.example/a</link></item>", from+n)
+		}
+		return text
+	}
+	s := serve(t, reply(200, rss(links(1))))
+	p := newPublisher(t, s.URL)
+	p.publish(0)
+	sitetest.Check(t, os.RemoveAll(p.State))
+	s.answer(reply(200, rss(links(10))))
+	equal(t, "the source", p.publish(time.Hour).standing(), "ok 0")
+}
+
+func TestLosingTheFolderWithAHeldPollIsAGap(t *testing.T) {
+	s := serve(t, nil)
+	p := newPublisher(t, s.URL)
+	for _, count := range []int{2, 300, 3} {
+		s.answer(reply(200, rss(posts(1, count))))
+		equal(t, "a gap", p.publish(time.Hour).gap(0), false)
+	}
+	sitetest.Check(t, os.RemoveAll(p.State))
+	equal(t, "a gap without the folder", p.publish(time.Hour).gap(0), true)
+}
+
+func TestSinceReleasesTheFloodThatItCures(t *testing.T) {
+	s := serve(t, reply(200, rss(posts(1, 2))))
+	p := newPublisher(t, s.URL)
+	p.publish(0)
+	old := strings.ReplaceAll(posts(100, 400), "</item>", "<pubDate>2015-01-01</pubDate></item>")
+	s.answer(reply(200, rss(posts(1, 3)+old)))
+	equal(t, "the source", p.publish(time.Hour).standing(), "failing 1")
+	equal(t, "with since", p.with(p.registry+"since = 2026-01-01").standing(), "ok 0")
+	equal(t, "records", len(p.records()), 3)
+}
+
+func TestARunThatPrintsRefusesWhatItCannotHold(t *testing.T) {
+	for _, end := range []string{"accept", "max_items", "the feed"} {
+		s := serve(t, reply(200, rss(posts(1, 2))))
+		c := newCurator(t, serve(t, oneItem).URL, s.URL)
+		c.after(0)
+		s.answer(reply(200, rss(posts(1, 300))))
+		o := c.after(time.Hour)
+		equal(t, "a flood", o.titles()+" "+o.standing(), "a 2 1 failing 0")
+		c.registry += map[string]string{"accept": acceptLine.FindString(o.stderr), "max_items": "max_items = 300"}[end]
+		wait, want := time.Minute, "301 ok 0 false"
+		if end == "the feed" {
+			s.answer(reply(200, rss(posts(1, 3))))
+			wait, want = time.Hour, "4 ok 0 true"
+		}
+		o = c.after(wait)
+		equal(t, "after a change in "+end, fmt.Sprint(len(o.items), " ", o.standing(), " ", o.gap(1)), want)
 	}
 }

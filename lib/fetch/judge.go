@@ -19,15 +19,17 @@ const (
 	floodFactor = 4
 )
 
-// baseline is what a poll that changed is judged against.
+// baseline is what a poll that changed is judged against: the accepted poll, and the archive where that will not do.
 type baseline struct {
 	*poll
-	// previous marks the items of the accepted poll that will leave the feed in their turn.
+	// last is the accepted poll, and previous marks those of its items that will leave the feed in their turn.
+	last     *page
 	previous marks
-	// archived marks the source's records, if they were needed.
+	// records is what the archive has of the source, and archived marks them, if they were needed.
+	records  *archived
 	archived marks
-	// archiveAlone is set if being in the previous poll does not show that an item was published.
-	archiveAlone bool
+	// unpublished is set if being in the accepted poll does not show that an item was published.
+	unpublished bool
 	// most is the most items in any poll, and 0 before the first with items.
 	most int
 
@@ -41,55 +43,57 @@ type doubt struct{ reason, note string }
 
 const (
 	takeoverNote = "takeover"
-	floodNote    = "flood-of-%d"
+	floodNote    = "flood"
 )
 
-// recall sets the newest page against the accepted poll, and against the archive where that poll will not do.
 func (p *poll) recall(newest *page) *baseline {
 	stored, _ := p.stored()
-	last := new(page)
-	last.Items, _ = decode(stored)
-	b := &baseline{poll: p, previous: setOf(last.itemMarks()[last.pinned():]...), most: p.accepted.Most}
+	b := &baseline{poll: p, last: new(page), unpublished: p.accepted.Lost, most: p.accepted.Most}
+	b.last.Items, _ = decode(stored)
+	b.previous = setOf(b.last.itemMarks()[b.last.pinned():]...)
 	if len(newest.Items) == 0 {
 		return b
 	}
-	b.consultArchive(last, newest)
-	known := len(b.previous) > 0 || len(b.archived) > 0
-	if known && !b.reaches(newest) {
-		b.leavesGap = !p.source.Replaced
-		b.takeover = p.checkTakeover(last, newest)
+	if b.needsArchive(newest) {
+		b.consultArchive(newest)
 	}
+	if b.reaches(newest) {
+		return b
+	}
+	hasPast := len(b.archived) > 0 || len(b.previous) > 0 && !b.unpublished
+	b.leavesGap, b.takeover = hasPast && !p.source.Replaced, b.checkTakeover(newest)
 	return b
 }
 
-func (b *baseline) consultArchive(last, newest *page) {
-	id := b.source.ID
-	if b.publication == nil || b.publication.neverPolled(id) {
+// needsArchive spares an outbox the reading of it while the source's own state tells all.
+func (b *baseline) needsArchive(newest *page) bool {
+	if b.publication == nil || b.publication.neverPolled(b.source.ID) {
+		return false
+	}
+	polledElsewhere := b.publication.lastSuccess(b.source.ID).Sub(b.asked.SuccessAt) > 0
+	return b.box == nil || b.unpublished || len(b.previous) == 0 || polledElsewhere && !b.reaches(newest)
+}
+
+func (b *baseline) consultArchive(newest *page) {
+	b.records = b.publication.archive()[b.source.ID]
+	if b.records == nil {
 		return
 	}
-	polledElsewhere := b.publication.sources[id].LastSuccessAt.Sub(b.asked.SuccessAt) > 0
-	inDoubt := len(b.previous) == 0 || polledElsewhere && !b.reaches(newest)
-	if b.box != nil && !inDoubt {
-		return
-	}
-	records := b.publication.archive()[id]
-	if records == nil {
-		return
-	}
-	b.archived = setOf(records.items...)
+	b.archived = setOf(b.records.items...)
 	if b.box == nil {
-		// What was printed may not have been published. But if nothing of the previous
-		// poll was, and the site knows of that poll, a filter in the pipeline dropped it all.
-		b.archiveAlone = b.archived.recognized(last.itemMarks()) > 0 || b.publication.isBefore(id, b.accepted.At)
+		// What was only printed may have been lost. The one exception is a poll that the
+		// site knows of and has nothing of, since a filter in the pipeline dropped it all.
+		knownToSite := !b.publication.isBefore(b.source.ID, b.accepted.At)
+		b.unpublished = !knownToSite || b.archived.recognized(b.last.itemMarks()) > 0
 	}
 	if b.most == 0 {
-		b.most = max(records.largestPoll(), b.archived.recognized(newest.itemMarks()), b.droppedBefore(newest.Items))
+		b.most = max(b.records.largestPoll(), b.archived.recognized(newest.itemMarks()), b.droppedBefore(newest.Items))
 	}
 }
 
 // reaches reports whether a page goes back to an item that has been dealt with.
 func (b *baseline) reaches(p *page) bool {
-	if !b.archiveAlone && b.previous.recognized(p.itemMarks()) > 0 {
+	if !b.unpublished && b.previous.recognized(p.itemMarks()) > 0 {
 		return true
 	}
 	if len(b.archived) == 0 {
@@ -121,34 +125,42 @@ func (b *baseline) sift(items []item.Content) filter.Result {
 	return result
 }
 
-// checkTakeover is for a page that has no item of the last poll. A blog that has moved keeps its
-// posts' titles, one that is renamed keeps its host, and a link blog keeps its own title.
-func (p *poll) checkTakeover(last, newest *page) *doubt {
-	if len(last.Items) == 0 || strings.EqualFold(newest.Title, p.accepted.Title) {
-		return nil
+// checkTakeover is for a page that leaves a gap. A blog that has moved keeps its posts'
+// titles, one that is renamed keeps its host, and a link blog keeps its own title.
+func (b *baseline) checkTakeover(newest *page) *doubt {
+	before, now := b.last.Items, newest.Items
+	titleKnown := len(before) > 0
+	if !titleKnown && b.records != nil {
+		before, now = b.records.latest, b.sift(now).Kept
 	}
-	ownHost, _ := links.Loose(p.source.FeedURL)
-	hosts, titles := map[string]bool{ownHost: true, "": true}, map[string]bool{}
-	for _, c := range last.Items {
+	hosts, titles := map[string]bool{}, map[string]bool{}
+	for _, c := range before {
 		host, _ := links.Loose(c.Link)
 		hosts[host], titles[c.Title] = true, c.Title != ""
 	}
-	strange, example := 0, ""
-	for _, c := range newest.Items {
+	// The archive does not have the feed's title, so there a link blog is known by its many hosts.
+	sameFeed := titleKnown && strings.EqualFold(newest.Title, b.accepted.Title) || !titleKnown && len(hosts) > 2
+	if len(before) == 0 || sameFeed || b.previous.recognized(newest.itemMarks()) > 0 {
+		return nil
+	}
+	ownHost, _ := links.Loose(b.source.FeedURL)
+	samePosts, strangeLinks, example := 0, 0, ""
+	for _, c := range now {
 		if titles[c.Title] {
-			return nil
+			samePosts++
 		}
-		if host, _ := links.Loose(c.Link); !hosts[host] {
-			strange++
+		if host, _ := links.Loose(c.Link); host != "" && host != ownHost && !hosts[host] {
+			strangeLinks++
 			example = cmp.Or(example, host)
 		}
 	}
-	if 2*strange < len(newest.Items) {
+	moved := 2*samePosts > min(len(before), len(now))
+	if moved || 2*strangeLinks <= len(now) {
 		return nil
 	}
-	reason := fmt.Sprintf("the feed may have changed hands: its title went from %.60q to %.60q, "+
-		"no item is left, and it links to %.80s", p.accepted.Title, newest.Title, example)
-	return &doubt{p.inert(reason), takeoverNote}
+	reason := fmt.Sprintf("the feed may have changed hands: it is now called %.60q, "+
+		"no item is left, and it links to %.80s", newest.Title, example)
+	return &doubt{b.inert(reason), takeoverNote}
 }
 
 // doubt returns why a poll should not be signed unseen, or nil.
@@ -163,7 +175,7 @@ func (b *baseline) doubt(all *page) *doubt {
 		usual = fmt.Sprintf("max_items is %d", b.source.MaxItems)
 	}
 	reason := fmt.Sprintf("the feed has %d items, and %s (max_items = %[1]d would allow them)", count, usual)
-	return &doubt{reason, fmt.Sprintf(floodNote, count)}
+	return &doubt{reason, floodNote}
 }
 
 // recent returns the items that are not dated before a time.

@@ -211,7 +211,7 @@ func (g *pager) end(obstacle error) error {
 	case !errors.Is(obstacle, errPassing) || a.Tries >= maxTries:
 		a.BeforeGap, a.Tries = nil, 0
 	case len(a.BeforeGap) > 0:
-	case g.archiveAlone || len(g.previous) == 0:
+	case g.unpublished || len(g.previous) == 0:
 		a.BeforeGap = g.archived
 	default:
 		a.BeforeGap = g.previous

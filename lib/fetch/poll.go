@@ -36,8 +36,8 @@ type poll struct {
 
 	// refusal says why the source may not be polled, and skipped why it was not, though it was due.
 	refusal, skipped error
-	// owed is set while this run has yet to pass on the source's current items.
-	owed bool
+	// edited is set if its rules have changed, and owed while this run has yet to pass on its current items.
+	edited, owed bool
 	// staged is set if a poll has yet to be committed, and unkept is why one could not be written.
 	staged bool
 	unkept error
@@ -74,16 +74,28 @@ func (r *run) newPoll(s *registry.Source) *poll {
 		return p
 	}
 
-	// The outbox is empty, yet the site has not heard of the accepted poll: it was restored, or made anew.
-	siteLostPoll := r.box != nil && r.publication.drained && r.publication.isBefore(s.ID, p.accepted.At)
-	if siteLostPoll {
-		p.accepted.Sum, p.accepted.At = 0, wire.Time{}
-	}
-	if siteLostPoll || p.asked.Request != request {
+	if r.box != nil && p.noticeRestoredSite() || p.asked.Request != request {
 		*p.asked = asked{Request: request}
 	}
-	p.owed = r.box == nil || p.accepted.Rules != rulesDigest(s)
+	p.edited = p.accepted.Rules != rulesDigest(s)
+	p.owed = r.box == nil || p.edited
+	if r.box == nil && p.edited && p.asked.Held != "" { // what was refused was not kept, so it is asked for again
+		p.asked.At, p.asked.Digest, p.asked.FullAt = time.Time{}, 0, time.Time{}
+	}
 	return p
+}
+
+// noticeRestoredSite reports whether the site lacks a poll that has been taken from the outbox.
+func (p *poll) noticeRestoredSite() bool {
+	a := p.accepted
+	if p.publication.drained {
+		a.Taken = a.At
+	}
+	if !p.publication.isBefore(p.source.ID, a.Taken) {
+		return false
+	}
+	a.At, a.Taken, a.Lost = wire.Time{}, wire.Time{}, true
+	return true
 }
 
 // fileName returns a name that shows an id, and is safe on any file system.
@@ -197,19 +209,31 @@ func (p *poll) take(r *client.Response, newest *page) (*pager, error) {
 
 // settle holds or accepts a poll that changed. Only then does the source's state move on.
 func (p *poll) settle(r *client.Response, all *page, before *baseline) (err error) {
-	at, reason := wire.Ceil(r.Finished), ""
-	if doubt := before.doubt(all); doubt != nil && !p.accepts(at) {
-		reason = doubt.reason
-		err = p.hold(all.Items, at, doubt.note)
+	at, doubt := wire.Ceil(r.Finished), before.doubt(all)
+	if doubt != nil && !p.acceptsLatest(at) {
+		err = p.hold(all.Items, at, doubt)
 	} else {
-		p.accepted.Most = max(p.accepted.Most, before.most)
-		err = p.accept(all, at, p.into)
+		err = p.flow(all, at, before, doubt == nil)
 	}
 	if err != nil {
 		return err
 	}
-	p.asked.Held, p.asked.FullAt = reason, r.Finished
+	p.asked.FullAt = r.Finished
 	p.remember(r, all)
+	return nil
+}
+
+// flow accepts a poll, and so ends any hold.
+func (p *poll) flow(all *page, at wire.Time, before *baseline, usual bool) error {
+	refusedIsGone := p.box == nil && p.asked.Held != "" && usual && !p.edited
+	if err := p.accept(all, at, p.into); err != nil {
+		return err
+	}
+	if refusedIsGone {
+		p.flagGap(at, "the feed no longer has the poll that was refused, and only an outbox keeps one")
+	}
+	p.accepted.Most = max(p.accepted.Most, before.most)
+	p.asked.Held, p.asked.HeldSince = "", wire.Time{}
 	return nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,9 +33,13 @@ type publication struct {
 	archive func() map[string]*archived
 }
 
+const maxLatest = 20
+
 // archived is what a site's records show of one source.
 type archived struct {
 	items []itemMarks
+	// latest is its last maxLatest records, or up to twice as many.
+	latest []item.Content
 	// polls counts its records by their observed_at.
 	polls map[wire.Time]int
 }
@@ -131,6 +137,10 @@ func (p *publication) readArchive() map[string]*archived {
 			a := all[r.Source]
 			a.items = append(a.items, items[i])
 			a.polls[r.ObservedAt]++
+			if len(a.latest) == 2*maxLatest {
+				a.latest = slices.Delete(a.latest, 0, maxLatest)
+			}
+			a.latest = append(a.latest, item.Content{Link: strings.Clone(r.Link), Title: strings.Clone(r.Title)})
 		}
 		return nil
 	})

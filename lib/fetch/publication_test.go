@@ -342,10 +342,15 @@ func TestARestoredSiteGetsWhatItLacks(t *testing.T) {
 		s.answer(blog{"next", last}.ServeHTTP)
 		p.publish(time.Hour)
 	}
-	sitetest.WriteFiles(t, p.Site, backup)
-	p.site.Force = true
-	p.publish(time.Minute)
-	equal(t, "records", len(p.records()), 17)
+	for _, last := range []int{17, 21} {
+		if s.answer(blog{"next", last}.ServeHTTP); last > 17 {
+			p.after(time.Hour) // so that a poll is waiting
+		}
+		sitetest.WriteFiles(t, p.Site, backup)
+		p.site.Force = true
+		p.publish(time.Minute)
+		equal(t, "records", len(p.records()), last)
+	}
 }
 
 // TestBriefItemsMakeTheSameRecords uses every feed that the parser is tested on.

@@ -45,12 +45,15 @@ func (r *run) conclude(polls []*poll, registrySize int, into *outbox.Run) error 
 }
 
 func (r *run) summarize(polls []*poll) error {
-	items, waiting, alive := 0, 0, false
+	items, waiting, alive, example := 0, 0, false, ""
 	statuses := map[wire.Status]int{}
 	for _, p := range polls {
 		items += p.report.Items
 		statuses[p.report.Status]++
 		alive = alive || p.alive()
+		if example == "" && p.report.Error != "" {
+			example = p.source.ID + ": " + p.report.Error
+		}
 		if !p.report.Polled && p.report.Status == wire.OK {
 			waiting++
 		}
@@ -65,7 +68,7 @@ func (r *run) summarize(polls []*poll) error {
 			diag.Count(len(polls), "source"), statuses[wire.OK], waiting, failing, statuses[wire.Disabled])
 		return nil
 	case failing > 0:
-		return fmt.Errorf("%w (%d failing)", ErrNoneAlive, failing)
+		return fmt.Errorf("%w (%d failing); %s", ErrNoneAlive, failing, example)
 	case len(polls) == 1:
 		return diag.Hint(fmt.Errorf("the source %q is disabled", polls[0].source.ID), "remove its disabled = true")
 	case len(r.Only) > 0:

@@ -46,10 +46,12 @@ type asked struct {
 	MaxAgeSeconds int64     `json:"max_age_seconds,omitzero"`
 	MovedTo       string    `json:"moved_to,omitzero"`
 
-	// The rest is about the latest document. Held says why it was not accepted, if it was not.
+	// The rest is about the latest document. Held says why it was not
+	// accepted, if it was not, and HeldSince when the first was that has not been.
 	Digest     uint32            `json:"digest,omitzero"`
 	Title      string            `json:"title,omitzero"`
 	Held       string            `json:"held,omitzero"`
+	HeldSince  wire.Time         `json:"held_since,omitzero"`
 	Validators client.Validators `json:"validators,omitzero"`
 	// Stuck is set if it has changed under these validators, which are then worthless.
 	Stuck bool `json:"stuck,omitzero"`
@@ -60,6 +62,10 @@ type asked struct {
 // accepted is about the latest poll that was passed on, which the next is judged against.
 type accepted struct {
 	At wire.Time `json:"at,omitzero"`
+	// Taken is At as it was when the outbox was last found empty. If the site then
+	// knows of no poll that late, it has been restored or made anew, and Lost is set.
+	Taken wire.Time `json:"taken,omitzero"`
+	Lost  bool      `json:"lost,omitzero"`
 	// Sum is the checksum of the stored items. A poll that is Empty leaves
 	// those of the one before, since it does not show where the feed has got to.
 	Sum   uint32 `json:"sum,omitzero"`
@@ -95,9 +101,9 @@ func requestDigest(s *registry.Source, brief bool) string {
 	return cache.Name(append(parts, s.URL.String())...)
 }
 
-// rulesDigest changes with anything that could change what becomes of the stored items.
+// rulesDigest changes with anything that could change what becomes of stored or held items.
 func rulesDigest(s *registry.Source) string {
-	parts := []string{release.Version, s.Since.Format(time.RFC3339)}
+	parts := []string{release.Version, fmt.Sprint(s.Since.Unix(), s.Accept.Unix(), s.MaxItems)}
 	for _, program := range s.Filters {
 		parts = append(parts, program.Source)
 	}
@@ -109,7 +115,8 @@ func (s *state) mendTimes(now time.Time) {
 	if s.Asked.QueuedAt.After(now) {
 		s.Asked.QueuedAt = time.Time{}
 	}
-	for _, t := range []*wire.Time{&s.Asked.SuccessAt, &s.Asked.FailingSince, &s.Accepted.At, &s.Accepted.GapAt} {
+	asked, accepted := &s.Asked, &s.Accepted
+	for _, t := range []*wire.Time{&asked.SuccessAt, &asked.FailingSince, &accepted.At, &accepted.Taken, &accepted.GapAt} {
 		*t = notAfter(*t, now)
 	}
 }

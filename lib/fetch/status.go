@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/fetch/internal/outbox"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -152,22 +153,25 @@ func (p *poll) sayHealth(fault string) {
 }
 
 func (p *poll) sayHeld() {
+	const advice = "to look, run: %s; to publish, give this source the line: accept = %s"
 	told, reason := &p.state.Told.Held, p.asked.Held
 	*told = *told && reason != ""
-	if p.accepted.Held == 0 {
-		return
+	var held []outbox.Entry
+	if p.accepted.Held > 0 {
+		held = p.shelf(heldShelf).Polls()
 	}
-	shelf := p.shelf(heldShelf)
-	held := shelf.Polls()
 	if len(held) == 0 {
+		if reason != "" {
+			p.tellOnce(told, fmt.Sprintf("refused, because %s; "+advice, reason, "rsas-fetch URL", p.asked.HeldSince))
+		}
 		return
 	}
-	advice := fmt.Sprintf("to look, run: jq -c '{observed_at, title, link}' %s/*.ndjson; to publish, give this source "+
-		"the line: accept = %s", diag.ShellWord(string(shelf)), held[len(held)-1].Time)
+	look := fmt.Sprintf("jq -c '{observed_at, title, link}' %s/*.ndjson", diag.ShellWord(string(p.shelf(heldShelf))))
+	count, latest := diag.Count(len(held), "poll"), held[len(held)-1].Time
 	if reason == "" {
-		p.warn("flows again, with %s still held; %s", diag.Count(len(held), "poll"), advice)
+		p.warn("%s still held; "+advice, count, look, latest)
 	} else {
-		p.tellOnce(told, fmt.Sprintf("%s held, because %s; %s", diag.Count(len(held), "poll"), reason, advice))
+		p.tellOnce(told, fmt.Sprintf("%s held, because %s; "+advice, count, reason, look, latest))
 	}
 }
 

@@ -14,22 +14,14 @@ const (
 	MaxShelvedBytes = 256 << 20
 )
 
-// Shelf is the directory of one source's polls that wait for the curator. The zero value keeps nothing.
+// Shelf is the directory of one source's polls that wait for the curator.
 type Shelf string
 
 // Polls returns what is on the shelf, oldest first.
-func (s Shelf) Polls() []Entry {
-	if s == "" {
-		return nil
-	}
-	return list(string(s))
-}
+func (s Shelf) Polls() []Entry { return list(string(s)) }
 
 // Put adds a poll, with a note of why. It drops the oldest that no longer fit, and returns how many.
 func (s Shelf) Put(at wire.Time, note string, lines []byte) (dropped int, err error) {
-	if s == "" {
-		return 0, nil
-	}
 	earlier := s.Polls()
 	if err := durable.MkdirAll(string(s)); err != nil {
 		return 0, err
