@@ -31,6 +31,20 @@ const (
 	someText, longText = 20, 80
 )
 
+// pair sets a polled item beside an archived one.
+type pair struct {
+	poll                          *poll
+	now                           *polled
+	then                          *traits
+	known                         *Known
+	guid, link, title, text, date grade
+	titleNumbers, textNumbers     figures.Change
+	unchanged                     bool          // link, title and text are the same, or missing
+	shift                         time.Duration // between the dates
+	identical                     int           // 1 if they are the same in full, which ranks before any score
+	score                         int
+}
+
 func (p *poll) compare(now *polled, known *Known) *pair {
 	then := traitsOf(&known.Record)
 	c := &pair{poll: p, now: now, then: then, known: known, shift: now.PublishedAt.Sub(then.PublishedAt).Abs()}

@@ -56,7 +56,7 @@ func (p *poll) learnHabits(pairs []*pair) {
 		}
 	}
 	for _, it := range p.items {
-		it.votes = p.votesOf(it, recognised[it])
+		p.vote(it, recognised[it])
 		for h, v := range it.votes {
 			p.tally[h][v]++
 		}
@@ -67,8 +67,8 @@ func (p *poll) learnHabits(pairs []*pair) {
 	slices.SortFunc(p.held, func(a, b wire.Time) int { return a.Std().Compare(b.Std()) })
 }
 
-// votesOf takes each vote from the best pair that shows it: an archived copy that lacks a guid says nothing of guids.
-func (p *poll) votesOf(it *polled, recognised []*pair) (all [habits]grade) {
+// vote takes each vote from the best pair that shows it: an archived copy that lacks a guid says nothing of guids.
+func (p *poll) vote(it *polled, recognised []*pair) {
 	for _, c := range recognised {
 		if c.then.ObservedAt.Sub(it.ObservedAt) == 0 { // made from this very poll: vote as before that
 			c = p.compare(it, &Known{Record: *c.earlier(1)})
@@ -80,11 +80,10 @@ func (p *poll) votesOf(it *polled, recognised []*pair) (all [habits]grade) {
 		if c.titleNumbers != 0 || c.textNumbers != 0 {
 			shown[ofNumbers] = changed
 		}
-		for h := range all {
-			all[h] = cmp.Or(all[h], min(shown[h], changed))
+		for h, v := range it.votes {
+			it.votes[h] = cmp.Or(v, min(shown[h], changed))
 		}
 	}
-	return all
 }
 
 // earlier returns a revision of the archived item, or the zero record.

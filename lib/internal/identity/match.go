@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rsas-feed/rsas/lib/internal/figures"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -26,10 +25,8 @@ type polled struct {
 	*traits
 	match *Match
 	keys  [kinds]Key
-	// For each key: whether no other item in the poll has it, how many archived items had it, and whether those
-	// come from three or more polls.
+	// For each key: whether no other item in the poll has it, and whether archived items from three or more polls do.
 	alone, reused [kinds]bool
-	owners        [kinds]int
 	ownTime       bool // its date has a time of day, which no other item in the poll has
 	restamped     bool // the archive got its content three times within hours
 	votes         [habits]grade
@@ -40,24 +37,9 @@ type poll struct {
 	items   []*polled
 	claimed map[string]bool
 	holders map[Key]int // how many of the items have each key
-
 	tally   [habits][changed + 1]int
 	held    []wire.Time // the dates of the items that have stayed as they were, oldest first
 	oneDate bool        // there are several items, all dated within a minute
-}
-
-// pair sets a polled item beside an archived one.
-type pair struct {
-	poll                          *poll
-	now                           *polled
-	then                          *traits
-	known                         *Known
-	guid, link, title, text, date grade
-	titleNumbers, textNumbers     figures.Change
-	unchanged                     bool          // link, title and text are the same, or missing
-	shift                         time.Duration // between the dates
-	identical                     int           // 1 if they are the same in full, which ranks before any score
-	score                         int
 }
 
 // Poll matches the items that one source showed at one time, which must all differ. No two get the same [Known].
@@ -99,7 +81,7 @@ func (p *poll) owners(it *polled, k kind) (owners []*Known) {
 		}
 	}
 	polls = slices.Compact(polls)
-	it.owners[k], it.reused[k] = len(owners), len(polls) >= 3
+	it.reused[k] = len(polls) >= 3
 	for i := 2; i < len(polls) && k == ByContent; i++ {
 		it.restamped = it.restamped || polls[i-2].Sub(polls[i]).Abs() < 16*time.Hour
 	}
@@ -124,7 +106,7 @@ func (p *poll) matchByScore() {
 		case m.Known != nil:
 		case c.score >= enough && !p.claimed[c.known.ID]:
 			m.Known, m.Evidence, m.Lookalike, p.claimed[c.known.ID] = c.known, c, false, true
-		case c.now.owners[ByContent] == MaxOwners && c.score >= enough:
+		case c.score >= enough && len(p.history.Owners(c.now.keys[ByContent])) == MaxOwners:
 			m.Evidence, m.Lookalike = c, true
 		case m.Evidence == nil:
 			m.Evidence = c
