@@ -67,9 +67,11 @@ func TestOperatingGuide(t *testing.T) {
 	const records = " | jq -c 'del(.kid, .sig)'"
 	erased := w.sh(`jq -r 'keys[]' erase.json`)
 	want := w.sh("rsas-verify --pin k2.pub my-bucket/news" + records + " | grep -v " + strings.TrimSpace(erased))
-	if got := w.sh("rsas-verify --pin clean.pub my-bucket/news-2" + records); got != want || lineCount(got) != 5 {
+	if got := w.sh("rsas-verify --pin clean.pub my-bucket/news-2" + records); got != want || lineCount(got) != 6 {
 		t.Errorf("after erasing, the site has\n%swant\n%s", got, want)
 	}
+	w.sh(`rsas-verify --pin k2.pub --current public | grep -q '"edited":true.*//pots.example/'
+		jq -e '.title == "Harbour notes" and .description == null' public/.well-known/rsas.json`)
 	w.expect("grep -ri 'lamp is lit' clean my-bucket/news-2", 1, "")
 }
 

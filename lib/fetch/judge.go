@@ -103,7 +103,7 @@ func (b *baseline) reaches(p *page) bool {
 	return b.archived.recognized(marksOfEach(b.sift(scrolling).Kept)) > 0 || b.droppedBefore(scrolling) > 0
 }
 
-// droppedBefore counts the items that were in the feed at the last poll, and that the registry keeps out of the archive.
+// droppedBefore counts the items that were in the feed at the last poll, and that the registry drops.
 func (b *baseline) droppedBefore(items []item.Content) int {
 	lastPoll := b.publication.sources[b.source.ID].LastSuccessAt.Std()
 	var earlier []item.Content

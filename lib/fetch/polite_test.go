@@ -108,7 +108,8 @@ func TestBackOff(t *testing.T) {
 			asked = append(asked, hour)
 		}
 	}
-	if !slices.Equal(asked, []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 15, 17, 19, 22, 25, 28, 32, 36, 41, 46, 52, 58, 65, 73}) {
+	want := []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 15, 17, 19, 22, 25, 28, 32, 36, 41, 46, 52, 58, 65, 73}
+	if !slices.Equal(asked, want) {
 		t.Errorf("asked at hours %v", asked)
 	}
 	s.answer(oneItem)

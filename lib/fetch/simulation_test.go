@@ -26,6 +26,8 @@ type simulatedFeed struct {
 	stuck, down bool
 	// reachable has the posts that some poll or its pages could have reached.
 	reachable map[int]bool
+	// elsewhere is the newest post when another machine last polled. A gap before it is that machine's to close.
+	elsewhere int
 }
 
 // reach is how many posts its pages hold.
@@ -72,7 +74,8 @@ func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		rw.WriteHeader(http.StatusNotModified)
 	default:
 		page, _ := strconv.Atoi(cmp.Or(r.FormValue("p"), r.FormValue("paged"), "1"))
-		newest, oldest := f.last-5*(page-1), f.last-f.reach()
+		newest := f.last - 5*(page-1)
+		oldest := max(f.last-f.reach(), min(f.elsewhere, newest-5))
 		if w.longPause { // which may come before the next page
 			oldest = newest - 5
 		}
@@ -237,6 +240,9 @@ func (w *world) publishElsewhere() {
 	w.site.State = w.State
 	w.unreliably(func() { w.publish(time.Hour) })
 	w.Cache, w.State, w.site.State = cache, state, state
+	for _, f := range w.feeds {
+		f.elsewhere = f.last
+	}
 }
 
 func (p *publisher) folder() string { return folder.Of(p.State, p.site.Key.Public, nil) }

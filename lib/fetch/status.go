@@ -53,6 +53,10 @@ func (p *poll) track(told *bool, text string) {
 }
 
 func (p *poll) flagGap(at wire.Time, format string, args ...any) {
+	// A clock that is behind would date the gap before one that the site has, and so hide it.
+	if lastSuccess := p.publication.lastSuccess(p.source.ID); lastSuccess.Ahead(time.Now()) {
+		at = wire.Ceil(lastSuccess.Std().Add(time.Second))
+	}
 	p.accepted.GapAt = wire.Later(p.accepted.GapAt, at)
 	p.tell("possible gap: "+format, args...)
 }

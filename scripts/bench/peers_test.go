@@ -72,7 +72,8 @@ func (b *bench) comparePeers(urls []string) {
 	b.sh(`sed 's|http://[^/]*/||' feeds.toml > files.toml`) // for profiling without nginx
 	row("Workload", "%d feeds, %.1f MB, %.1f MB as gzip; %s in legacy charsets; the largest %.1f MB",
 		len(urls), b.number("cat feeds/*.xml | wc -c")/1e6, b.number("cat feeds/*.gz | wc -c")/1e6,
-		b.sh(`head -qn 1 feeds/*.xml | grep -Evic "utf-8|^<[^?]" || true`), b.number("stat -c %s feeds/* | sort -n | tail -1")/1e6)
+		b.sh(`head -qn 1 feeds/*.xml | grep -Evic "utf-8|^<[^?]" || true`),
+		b.number("stat -c %s feeds/* | sort -n | tail -1")/1e6)
 
 	const sfeed = "sfeed_update sfeedrc"
 	const newsboat = "newsboat -C newsboat.conf -u urls -c newsboat.db -x reload"
