@@ -157,7 +157,7 @@ func (in *input) each(f func(i int64, o *offer) error) error {
 
 // reparse reads a record that has been parsed before.
 func reparse(record []byte) wire.Record {
-	o, _ := wire.SplitObject(record)
+	o, _ := wire.ParseObject(record)
 	r, _ := wire.ParseRecord(o)
 	return r
 }

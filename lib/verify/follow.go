@@ -92,7 +92,7 @@ func FollowBatches(ctx context.Context, o Options, size int, handle func([]Recor
 }
 
 func parseRecord(position int64, canonical []byte) (Record, error) {
-	o, err := wire.SplitObject(canonical)
+	o, err := wire.ParseObject(canonical)
 	if err != nil {
 		return Record{}, err
 	}

@@ -76,9 +76,6 @@ func overflows(data []byte) bool {
 	}
 }
 
-// SplitObject is [ParseObject] for an object that is known to be in canonical form.
-func SplitObject(canonical []byte) (Object, error) { return ParseObject(canonical) }
-
 func syntaxError(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return fmt.Errorf("invalid JSON: %w", ErrTruncated)

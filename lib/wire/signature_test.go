@@ -59,7 +59,7 @@ func checkAgreement(t fataler, data []byte) {
 	if err != nil || !bytes.Equal(o.Bytes, want) || !jsontext.Value(data).IsValid() {
 		t.Fatalf("%s gives %s, but jcs %s (%v)", data, o.Bytes, want, err)
 	}
-	if split, _ := wire.SplitObject(want); !reflect.DeepEqual(o, split) {
+	if split, _ := wire.ParseObject(want); !reflect.DeepEqual(o, split) {
 		t.Fatalf("the members of %s are not those of its canonical form", data)
 	}
 	line, err := wire.Sign(key, data)

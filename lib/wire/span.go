@@ -32,7 +32,7 @@ func (s *Span) Append(records ...Record) {
 	s.Chains = slices.Grow(s.Chains, len(records))
 	for _, r := range records {
 		if r.ObservedAt.IsZero() {
-			o, _ := SplitObject(r.Bytes)
+			o, _ := ParseObject(r.Bytes)
 			_ = r.ObservedAt.UnmarshalText([]byte(o.Text("observed_at")))
 		}
 		s.Records = append(s.Records, r)

@@ -72,7 +72,7 @@ func (x *Index) read(at location) (wire.Record, error) {
 	if err != nil {
 		return wire.Record{}, err
 	}
-	o, err := wire.SplitObject(data)
+	o, err := wire.ParseObject(data)
 	if err != nil {
 		return wire.Record{}, err
 	}

@@ -49,7 +49,7 @@ func (p *Program) forRecords(ctx context.Context, u *verify.Update) (func(int64,
 	return func(position int64, record []byte) ([]byte, error) {
 		var source any
 		if len(sources) > 0 {
-			o, _ := wire.SplitObject(record) // which has been verified
+			o, _ := wire.ParseObject(record) // which has been verified
 			source = sources[o.Text("source")]
 		}
 		return p.apply(ctx, record, int(position), source)
