@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,6 +29,7 @@ import (
 	"github.com/rsas-feed/rsas/lib/fetch/internal/outbox"
 	"github.com/rsas-feed/rsas/lib/internal/durable"
 	"github.com/rsas-feed/rsas/lib/internal/folder"
+	"github.com/rsas-feed/rsas/lib/internal/ordered"
 	"github.com/rsas-feed/rsas/lib/internal/spool"
 	"github.com/rsas-feed/rsas/lib/registry"
 	"github.com/rsas-feed/rsas/lib/release"
@@ -157,11 +159,11 @@ func (r *run) pollAll(reg *registry.Registry, out io.Writer) error {
 	r.buffers.overflow = spool.New(0)
 	defer r.buffers.overflow.Close()
 
+	const loadAhead = 64
+	polls := slices.Collect(ordered.Map(slices.Values(sources), loadAhead, r.newPoll))
 	// What the curator has let through is older than this run's polls, so it goes first.
-	polls := make([]*poll, len(sources))
-	for i, s := range sources {
-		polls[i] = r.newPoll(s)
-		if err := polls[i].release(); err != nil {
+	for _, p := range polls {
+		if err := p.release(); err != nil {
 			return err
 		}
 	}

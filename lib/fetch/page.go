@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -110,6 +111,10 @@ func encode(items []item.Content) ([]byte, error) {
 	size := 0
 	for i := range items {
 		size += items[i].Size() + 128
+	}
+	if size > feed.MaxBytes/2 {
+		debug.FreeOSMemory()       // of the document
+		defer debug.FreeOSMemory() // of the items
 	}
 	var lines bytes.Buffer
 	lines.Grow(min(size+size/8, maxOutput))

@@ -35,7 +35,7 @@ func (b *bench) writeYear(name string, count int, now time.Time) (firstOfWeek in
 		}
 		fmt.Fprintf(out, `{"rsas":"0.1","type":"record","id":"i%d","rev":1,"source":"s%d","link":"%s/%[1]d/%[4]s",`+
 			`"title":"%s","summary":"%s","observed_at":"%s"}`+"\n",
-			n, n%1000, w.site, w.slug(), w.text(50), w.text(270), wire.Floor(observed))
+			n, n%1000, w.site, w.slug(), w.text(50), w.text(240), wire.Floor(observed))
 	}
 	sitetest.Check(b, errors.Join(out.Flush(), f.Close()))
 	return firstOfWeek

@@ -9,8 +9,8 @@ import (
 
 const (
 	// A link that carries busyBytes in busyWindow, which is 64 kbit/s, is taken to be full.
-	busyBytes  = 40_000
-	busyWindow = 5 * time.Second
+	busyBytes  = 16_000
+	busyWindow = 2 * time.Second
 	// maxRequest bounds a request even on a link that is full.
 	maxRequest = 30 * time.Minute
 )
