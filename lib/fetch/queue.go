@@ -65,7 +65,7 @@ func commit(staged <-chan *poll, into *outbox.Run) {
 			if err != nil {
 				p.state, p.unstored, p.unkept = p.saved, nil, err
 			}
-			p.finish()
+			go p.compute(context.Background(), p.finish)
 		}
 	}
 }

@@ -111,7 +111,10 @@ func toUTF8(data []byte, from encoding.Encoding) ([]byte, error) {
 // holdsUTF8 reports text that decoding from a legacy charset would garble. A few bytes of legacy text are often valid
 // UTF-8 by chance, but not all of it, nor a long stretch, nor the telltales.
 func holdsUTF8(data []byte, from encoding.Encoding) bool {
-	const longStretch = 12
+	longStretch := 12
+	if from == charmap.Windows874 { // in which many common pairs of Thai letters are valid UTF-8
+		longStretch = 32
+	}
 	if utf8.Valid(data) {
 		return utf8.RuneCount(data) < len(data)
 	}

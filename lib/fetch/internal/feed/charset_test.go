@@ -57,6 +57,7 @@ func TestGarbledTextIsRefused(t *testing.T) {
 		{declared: "iso-8859-1", title: "🎉", text: "\xa9"},
 		{declared: "iso-8859-2", title: "Wrocław", text: "\xb3"},
 		{declared: "windows-1251", title: "Паром снова ходит", text: ferry},
+		{declared: "windows-874", title: "เรือข้ามฟากกลับมาให้บริการอีกครั้งเช้านี้", text: "\xe0"},
 		{declared: "gbk", title: "渡轮今天早上八点恢复了运行", text: encoded(t, "gbk", "渡轮")},
 
 		// Two legacy charsets.
@@ -104,6 +105,7 @@ func TestLegacyLookAlikesAreRead(t *testing.T) {
 		"windows-1252": "«\u00a0liberté\u00a0» „Spaß“ “IRMÃ” CAFÉ\u00a0!",
 		"windows-1251": "Її Віктор. Её. В\u00a0iPhone",
 		"gbk":          "小说 学校 qq猫 联通 渡轮",
+		"windows-874":  "รถยก รถยก รถยก รถยก รถยก รถยก มาแล้ว",
 		"shift_jis":    "ﾃｽﾄ フェリー",
 	} {
 		d, err := charsetCase{declared: charset, title: "t", text: encoded(t, charset, text)}.parse()
