@@ -7,8 +7,8 @@ require (
 	github.com/gowebpki/jcs v1.0.2
 	github.com/itchyny/go-yaml v0.0.0-20261030110000-18a91f8189a6
 	github.com/itchyny/gojq v0.12.21
-	github.com/klauspost/compress v1.21.0
-	github.com/mmcdole/gofeed v1.4.2
+	github.com/klauspost/compress v1.21.1
+	github.com/mmcdole/gofeed v1.7.0
 	github.com/oasisprotocol/curve25519-voi v0.0.0-20230904125328-1f23a7beb09a
 	github.com/pelletier/go-toml/v2 v2.4.3
 	github.com/rivo/uniseg v0.4.7
