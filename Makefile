@@ -40,7 +40,7 @@ test:
 	$(GO) test -count=1 -timeout 40m ./...
 
 corpus:
-	CORPUS="$(if $(CORPUS),$(abspath $(CORPUS)))" $(GO) test -count=1 -v -run 'Corpus$$' ./cmd ./lib/mint
+	CORPUS="$(if $(CORPUS),$(abspath $(CORPUS)))" $(GO) test -count=1 -v -run 'Corpus$$' ./cmd ./lib/mint ./lib/fetch
 
 lint:
 	$(GO) vet -tags bench ./...

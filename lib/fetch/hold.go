@@ -1,7 +1,9 @@
 package fetch
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -110,6 +112,11 @@ func (p *poll) release() error {
 		return nil
 	}
 	p.countHeld(len(held))
+	if secretsMayBeNew := p.saved.Asked.Request != p.asked.Request && !p.source.Secrets.Empty(); secretsMayBeNew {
+		if err := p.box.Rewrite(p.name, p.redactPoll); err != nil {
+			return cannotKeep(err)
+		}
+	}
 	if p.edited {
 		for _, entry := range p.shelf(asideShelf).Polls() {
 			if err := p.unshelve(entry, p.retry); err != nil {
@@ -129,6 +136,20 @@ func (p *poll) release() error {
 		}
 	}
 	return nil
+}
+
+// redactPoll returns a poll that waits as it would be had the source always had its present address and secrets.
+func (p *poll) redactPoll(lines []byte) []byte {
+	var origin item.Origin
+	first, _, _ := bytes.Cut(lines, []byte("\n"))
+	items, err := decode(lines)
+	if err != nil || json.Unmarshal(first, &origin) != nil {
+		return lines // which rsas-mint will refuse
+	}
+	p.redact(items)
+	origin.FeedURL = p.source.FeedURL
+	content, _ := encode(items) // they were within its limit before
+	return withOrigin(nil, origin, content)
 }
 
 // countHeld flags a gap if fewer polls are held than were. If the source's state is lost, the site knows how many were.

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"os"
@@ -269,5 +270,31 @@ func TestARunThatPrintsRefusesWhatItCannotHold(t *testing.T) {
 		}
 		o = c.after(wait)
 		equal(t, "after a change in "+end, fmt.Sprint(len(o.items), " ", o.standing(), " ", o.gap(1)), want)
+	}
+}
+
+// TestNoHistoryIsHeldCorpus replays the invented feed histories, and with $CORPUS set the real ones too.
+func TestNoHistoryIsHeldCorpus(t *testing.T) {
+	cases, _ := filepath.Glob("../mint/testdata/*/*/case.json")
+	if corpus := os.Getenv("CORPUS"); corpus != "" {
+		cases, _ = filepath.Glob(filepath.Join(corpus, "identity", "*", "*", "case.json"))
+	}
+	if len(cases) < 40 {
+		t.Fatalf("only %d histories", len(cases))
+	}
+	for _, path := range cases {
+		files := sitetest.Files(t, filepath.Dir(path))
+		var history struct {
+			Polls []struct {
+				File string `json:"file"`
+			} `json:"polls"`
+		}
+		sitetest.Check(t, json.Unmarshal([]byte(files["case.json"]), &history))
+		s := serve(t, nil)
+		c := newCurator(t, s.URL)
+		for _, poll := range history.Polls {
+			s.answer(reply(200, files[poll.File]))
+			equal(t, "the fault in "+filepath.Join(filepath.Dir(path), poll.File), c.after(day).sources[0].Error, "")
+		}
 	}
 }

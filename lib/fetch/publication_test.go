@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -371,5 +372,44 @@ func TestBriefItemsMakeTheSameRecords(t *testing.T) {
 		if len(brief.items) < 50 {
 			t.Errorf("only %d items", len(brief.items))
 		}
+	}
+}
+
+func TestANewSecretIsTakenOutOfPollsThatWait(t *testing.T) {
+	const token = "vokazuli77"
+	t.Setenv("TOKEN", token)
+	episode := func(n int) string {
+		return fmt.Sprintf("<item><guid>e%d</guid><link>https://a.example/%s/%[1]d.mp3</link></item>", n, token)
+	}
+	s := serve(t, reply(200, rss(episode(1)+episode(2))))
+	p := newPublisher(t, s.URL+"/private/"+token+"/feed")
+	seenAt := p.after(0).sources[0].LastSuccessAt
+	p.after(time.Minute)
+	s.answer(reply(200, rss(episode(2)+episode(3))))
+	p.registry = strings.Replace(p.registry, token, "${TOKEN}", 1)
+	for _, run := range p.after(time.Hour).waiting {
+		sitetest.Check(t, p.pack(run, -1))
+		equal(t, "the token being in the site", strings.Contains(fmt.Sprint(sitetest.Files(t, p.Site)), token), false)
+	}
+	equal(t, "the records", fmt.Sprint(len(p.records()), p.records()[0].ObservedAt), fmt.Sprint(3, seenAt))
+}
+
+func TestTheOutboxOutlastsARotation(t *testing.T) {
+	for _, damaged := range []string{"nothing", wire.DiscoveryPath, wire.HeadPath} {
+		s := serve(t, reply(200, rss(posts(1, 2))))
+		p := newPublisher(t, s.URL)
+		p.after(0)
+		for _, kid := range []string{"k2", "k3"} {
+			old := p.site.Key.Public
+			p.site.UseKey(kid)
+			p.at(0, func(t *testing.T) { sitetest.Check(t, p.site.Rotate(old, io.Discard)) })
+		}
+		whole := sitetest.Files(t, p.Site)
+		sitetest.WriteFiles(t, p.Site, map[string]string{damaged: "{}"})
+		s.answer(reply(200, rss(posts(2, 3))))
+		equal(t, "polls with damage to "+damaged, p.after(time.Hour).polls(), 2)
+		sitetest.WriteFiles(t, p.Site, whole)
+		p.publish(0)
+		equal(t, "records", len(p.records()), 3)
 	}
 }

@@ -1,7 +1,7 @@
 // Package outbox keeps polls, as files of item lines, until they are published.
 //
 // The polls of one run share a directory. A file is whole and on disk before it
-// has its name. Nothing here removes one: that is for whoever has seen it
+// has its name. Nothing here removes a poll: that is for whoever has seen it
 // published. A poll that waits for the curator is on a [Shelf].
 package outbox
 
@@ -91,6 +91,18 @@ func (b *Box) DropEmptyRun() {
 	if last := len(b.Runs) - 1; os.Remove(b.Runs[last].Path) == nil {
 		b.Runs = b.Runs[:last]
 	}
+}
+
+// Rewrite changes each of a source's polls that wait. It drops the reports beside them, which a later one will replace.
+func (b *Box) Rewrite(name string, change func(lines []byte) []byte) (err error) {
+	for _, run := range b.Runs {
+		_ = os.Remove(filepath.Join(run.Path, reportName)) // a run need not have one
+		path := filepath.Join(run.Path, name+pollSuffix)
+		if lines, absent := os.ReadFile(path); absent == nil {
+			err = cmp.Or(err, durable.WriteFile(path, change(lines)))
+		}
+	}
+	return err
 }
 
 // Redate gives the present time to each poll that a wrong clock put in the future, which could not be published.
