@@ -126,7 +126,7 @@ func TestAcceptGoesUpToItsTimeAndThroughTodaysFilter(t *testing.T) {
 
 	plain := p.registry + "max_items = 1000\n"
 	equal(t, "with max_items", p.with(plain).standing(), "failing 2")
-	p.with(plain + first)
+	equal(t, "a gap before the first", p.with(plain+first).gap(0), true)
 	equal(t, "records up to the first", len(p.records()), 8)
 	const filter = "\njq = 'select(.summary_html == \"<b>Wheel</b>\" and .title != \"Wheel 5\")'"
 	equal(t, "with the second", p.with(plain+second+filter).standing(), "ok 0")
@@ -297,4 +297,16 @@ func TestNoHistoryIsHeldCorpus(t *testing.T) {
 			equal(t, "the fault in "+filepath.Join(filepath.Dir(path), poll.File), c.after(day).sources[0].Error, "")
 		}
 	}
+}
+
+func TestANewSecretIsTakenOutOfHeldPolls(t *testing.T) {
+	t.Setenv("TOKEN", "vokazuli77")
+	s := serve(t, titled("Kiln", "kiln.example", "Glaze", 1, 1))
+	p := newPublisher(t, s.URL+"\nmax_items = 1")
+	p.publish(0)
+	s.answer(titled("Kiln", "kiln.example", "vokazuli77", 1, 2))
+	accept := acceptLine.FindString(p.publish(time.Hour).stderr)
+	s.answer(reply(404, ""))
+	p.with(p.registry + accept + "\nheaders = { X-Key = '${TOKEN}' }")
+	equal(t, "the last title", p.records()[2].Title[:len("${TOKEN}")], "${TOKEN}")
 }

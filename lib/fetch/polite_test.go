@@ -413,3 +413,14 @@ func TestASlowLinkFailsNoFeed(t *testing.T) {
 	})
 	contains(t, o.stderr, "40 ok (0 not due), 1 failing")
 }
+
+func TestOnlyAHostInTroubleGetsAMinuteOfRest(t *testing.T) {
+	for status, requests := range map[int]int{404: 1, 500: 0} {
+		s := serve(t, reply(status, ""))
+		c := newCurator(t, s.URL+"\ninterval = '0s'")
+		c.asks(s, 0, 1)
+		c.asks(s, time.Second, 1)
+		c.asks(s, time.Second, requests)
+		c.asks(s, time.Minute, 1)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -199,11 +200,15 @@ func TestItemsWaitForABrokenFilter(t *testing.T) {
 			contains(t, o.stderr, "set aside")
 		}
 		equal(t, "records meanwhile", len(p.records()), map[wire.Status]int{wire.OK: 5, wire.Failing: 3}[want])
+		shelved := func() int {
+			files, _ := filepath.Glob(filepath.Join(p.folder(), asideShelf, "*", "*"))
+			return len(files)
+		}
+		equal(t, "polls with a new item set aside", shelved(), map[wire.Status]int{wire.OK: 2, wire.Failing: 4}[want])
 		p.registry = plain + "jq = 'select(.title != \"3\")'\n"
 		p.publish(time.Minute)
 		equal(t, "records once it is mended", len(p.records()), 6)
-		left, _ := filepath.Glob(filepath.Join(p.State, "*", "*", asideShelf, "*", "*"))
-		equal(t, "files set aside", len(left), 0)
+		equal(t, "files set aside", shelved(), 0)
 	}
 }
 
@@ -307,6 +312,8 @@ func TestAnAddressThatMayBePrivateIsAskedAbout(t *testing.T) {
 	p.registry = plain
 	sitetest.Check(t, os.RemoveAll(p.State))
 	equal(t, "the status once the site has it", p.publish(time.Hour).sources[1].Status, wire.OK)
+	sitetest.WriteFiles(t, p.Site, map[string]string{wire.SourcesPath: "damaged"})
+	equal(t, "the status while the site cannot tell", p.after(time.Hour).sources[1].Status, wire.OK)
 }
 
 func TestPollsFromAWrongClock(t *testing.T) {
@@ -411,5 +418,48 @@ func TestTheOutboxOutlastsARotation(t *testing.T) {
 		sitetest.WriteFiles(t, p.Site, whole)
 		p.publish(0)
 		equal(t, "records", len(p.records()), 3)
+	}
+}
+
+func TestAPollThatCannotBePutInPlaceIsAskedForAgain(t *testing.T) {
+	s := serve(t, reply(200, rss(posts(1, 2))))
+	p := newPublisher(t, s.URL)
+	p.publish(0)
+	s.answer(func(w http.ResponseWriter, r *http.Request) {
+		runs, _ := filepath.Glob(filepath.Join(p.folder(), "outbox", "*"))
+		sitetest.WriteFiles(t, runs[0], map[string]string{fileName("s0") + ".ndjson/in the way": ""})
+		reply(200, rss(posts(2, 3)))(w, r)
+	})
+	o := p.after(time.Hour)
+	equal(t, "the error", errors.Is(o.err, errCannotKeep), true)
+	sitetest.Check(t, os.RemoveAll(filepath.Join(o.waiting[0], fileName("s0")+".ndjson")))
+	s.answer(reply(200, rss(posts(2, 3))))
+	p.publish(time.Second)
+	equal(t, "records", len(p.records()), 3)
+}
+
+func TestWhatAnotherMachinePublishedIsNoGap(t *testing.T) {
+	s := serve(t, blog{"unpaged", 5}.ServeHTTP)
+	p := newPublisher(t, s.URL)
+	p.publish(0)
+	here := p.State
+	p.State = t.TempDir()
+	s.answer(blog{"unpaged", 9}.ServeHTTP)
+	p.publish(time.Hour)
+	p.State = here
+	s.answer(blog{"unpaged", 13}.ServeHTTP)
+	equal(t, "a gap", p.publish(time.Hour).gap(0), false)
+}
+
+func TestWhatAPipelineDropsIsNoGap(t *testing.T) {
+	s := serve(t, blog{"unpaged", 5}.ServeHTTP)
+	p := newPublisher(t, s.URL)
+	p.pipe(0, -1)
+	for _, last := range []int{20, 24, 28} {
+		s.answer(blog{"unpaged", last}.ServeHTTP)
+		o := p.print(time.Hour)
+		equal(t, fmt.Sprint("a warning at ", last), strings.Contains(o.stderr, "possible gap"), last == 20)
+		sitetest.WriteFiles(t, p.dir, map[string]string{"run/report": o.report}) // and none of its items
+		sitetest.Check(t, p.pack(filepath.Join(p.dir, "run"), -1))
 	}
 }
