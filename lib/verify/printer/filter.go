@@ -77,8 +77,10 @@ func Filter(ctx context.Context, pins []string, program *Program, in io.Reader, 
 	return nil
 }
 
-// checkForm holds an object to the specification, if it claims to be one of its documents.
+// checkForm holds an object to the specification, if it claims to be one of its documents,
+// or would pass for a record. Any other JSON may be signed too.
 func checkForm(o wire.Object) (err error) {
+	likeARecord := o.Get("rev") != nil && o.Get("observed_at") != nil
 	switch kind := o.Text("type"); {
 	case kind == wire.TypeHead:
 		_, err = wire.ParseHead(o)
@@ -88,7 +90,7 @@ func checkForm(o wire.Object) (err error) {
 		_, err = wire.ParseDiscovery(o)
 	case kind == wire.TypeSources:
 		_, err = wire.ParseSources(o)
-	case kind == wire.TypeRecord || o.Get("rsas") != nil:
+	case kind == wire.TypeRecord || o.Get("rsas") != nil || likeARecord:
 		_, err = wire.ParseRecord(o)
 	}
 	return err

@@ -68,6 +68,9 @@ func TestFilter(t *testing.T) {
 		"a script as a link": {with(`"title"`, `"link":"javascript:0","title"`), 0, `"link" is not`},
 		"no type":            {with(`"type":"record",`, ""), 0, `"type"`},
 		"no version":         {with(`"rsas":"0.1",`, ""), 0, `"rsas"`},
+		"neither":            {with(`"rsas":"0.1","type":"record",`, ""), 0, `"type"`},
+		"a misspelled type":  {with(`"rsas":"0.1","type":"record"`, `"type":"Record"`), 0, `"type"`},
+		"an id of its own":   {signed(t, `{"type":"note","id":"a","source":"b"}`), 1, "verified 1 object"},
 		"a hollow head":      {with(`"record"`, `"head"`), 0, "line 1: "},
 		"no document at all": {signed(t, `{"type":"note"}`), 1, "verified 1 object"},
 	} {
