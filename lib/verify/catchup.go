@@ -15,8 +15,8 @@ type catchUp struct {
 	earlier []earlierHead
 	// need is a position from which on every record must be hashed into the head's chain.
 	need int64
-	// startIsDoubtful says that the first page was chosen by a watermark that a retired key signed. That
-	// may be forged, but cannot make a cited record appear, so it is doubted only if the record is not found.
+	// startIsDoubtful says that the first page was chosen without a watermark that can be trusted.
+	// A wrong choice cannot make a cited record appear, so it is doubted only if the record is not found.
 	startIsDoubtful bool
 
 	// reached is where the good pages end. fork is an earlier head that one of them

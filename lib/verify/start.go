@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rsas-feed/rsas/lib/diag"
+	"github.com/rsas-feed/rsas/lib/site"
 	"github.com/rsas-feed/rsas/lib/wire"
 )
 
@@ -47,8 +48,10 @@ func (r *run) isStart(record wire.Record) bool {
 	if r.cited != nil {
 		return bytes.Equal(record.Bytes, r.cited.Bytes)
 	}
-	return r.SinceTime.IsZero() || !record.ObservedAt.Std().Before(r.SinceTime)
+	return r.SinceTime.IsZero() || r.isRecent(record)
 }
+
+func (r *run) isRecent(record wire.Record) bool { return !record.ObservedAt.Std().Before(r.SinceTime) }
 
 // firstPage returns a page from which all that is needed can be read, if the pages have one size.
 func (c *catchUp) firstPage() (int64, error) {
@@ -63,21 +66,44 @@ func (c *catchUp) firstPage() (int64, error) {
 	if c.mirror.needs(c.head) {
 		page = min(page, c.mirror.firstToRead(c.head))
 	}
-	// For a time, go back until a watermark shows that all earlier records were observed before it.
-	for ; page > 0 && !c.SinceTime.IsZero(); page-- {
+	if c.SinceTime.IsZero() {
+		return page, nil
+	}
+	return c.walkBack(page)
+}
+
+// leap is the number of pages that are looked at one by one on the way back to a time. Each costs a round trip,
+// while reading forward fetches several at once, so a longer way is made in steps of this size.
+const leap = 48
+
+// walkBack returns the nearest page at which a run can start for its time. It asks for at most one page too many.
+func (c *catchUp) walkBack(page int64) (int64, error) {
+	for looked := 1; page > 0; page, looked = page-1, looked+1 {
 		p, err := c.pages.peek(c.route(page, page))
-		if err != nil || c.head.NoneBefore(p, c.SinceTime) {
+		switch {
+		case err != nil || c.head.NoneBefore(p, c.SinceTime):
 			return page, err
-		}
-		if c.cited != nil && p.Watermark.Before(c.SinceTime) {
+		case c.cited != nil && c.seemsEarlyEnough(p):
 			c.startIsDoubtful = true
 			return page, nil
+		case c.cited == nil && (!p.Watermark.Known() || c.head.Retires(p.Signer)):
+			return 0, nil // it is from before there were watermarks, or before a rotation, and so are the earlier ones
 		}
-		if !p.Watermark.Known() || c.cited == nil && c.head.Retires(p.Signer) {
-			// The page is from before there were watermarks, or from before a rotation.
-			// So are the earlier ones, and reading forward fetches several at once.
-			return 0, nil
+		for looked == leap && page > leap {
+			p, err := c.pages.peek(c.route(page-leap, page-leap))
+			if err != nil || c.seemsEarlyEnough(p) { // a page that fails may not be needed
+				break
+			}
+			page -= leap
 		}
 	}
-	return page, nil
+	return 0, nil
+}
+
+// seemsEarlyEnough guesses whether all the records before p were observed before the run's time.
+func (c *catchUp) seemsEarlyEnough(p *site.Page) bool {
+	if p.Watermark.Known() {
+		return p.Watermark.Before(c.SinceTime)
+	}
+	return !slices.ContainsFunc(p.Records, c.isRecent)
 }

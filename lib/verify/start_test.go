@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -110,6 +111,62 @@ func TestSinceATimeAsksForLittle(t *testing.T) {
 		time.Sleep(time.Hour)
 		w.observe(520, 521, func(int) int { return 0 })
 		w.expect(0, 1, "feed", "")
+	})
+}
+
+func TestADistantTimeIsNotReachedAPageAtATime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const pages = 300
+		w := newWorld(t, 2)
+		w.observe(0, 2*pages, inOrder)
+		w.State = ""
+		w.set(func(http.ResponseWriter, *http.Request, string) bool {
+			time.Sleep(time.Second)
+			return false
+		})
+		for _, first := range []int{0, 1, 8, 9, 10, 57, 200, 201, 202} {
+			w.SinceTime = hour(2 * first)
+			start := time.Now()
+			o := w.expect(0, 2*(pages-first), "*", "")
+			requests, took := len(strings.Fields(o.requests)), time.Since(start)
+			if requests > pages-first+2 || took > 140*time.Second {
+				t.Errorf("from page %d: %d requests in %v", first, requests, took)
+			}
+		}
+
+		// A page that is not needed may be missing, even if it was looked at.
+		w.SinceTime = hour(2 * 190)
+		w.set(func(rw http.ResponseWriter, r *http.Request, path string) bool {
+			missing := path < wire.PagePath(190)
+			if missing {
+				http.NotFound(rw, r)
+			}
+			return missing
+		})
+		w.expect(0, 220, "*", "")
+	})
+}
+
+func TestFindInPagesWithoutWatermarks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 50)
+		w.observe(0, 500, func(n int) int {
+			if n/50 == 4 { // a poll that waited
+				return 0
+			}
+			return n
+		})
+		for page := range int64(10) {
+			w.resign(wire.PagePath(page), without)
+		}
+		all := strings.Split(w.site.Records(), "\n")
+		for position, requests := range map[int]string{360: "00006 00007 00008 00009 feed", 170: "*", 210: "*", 0: "*"} {
+			got, err := Find(t.Context(), w.Options, []byte(all[position]))
+			sitetest.Check(t, err)
+			if asked := w.asked(); got.Position != int64(position) || asked != requests && requests != "*" {
+				t.Errorf("record %d: got %+v after %s", position, got, asked)
+			}
+		}
 	})
 }
 
