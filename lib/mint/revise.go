@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// What says nothing new makes at most one revision each calmPeriod.
-	calmPeriod = 24 * time.Hour
+	// What says nothing new makes at most one revision each calmPeriod. A feed that has stopped changing is given
+	// again as little as 23 hours later, and what was put off must not then wait for another day.
+	calmPeriod = 23 * time.Hour
 	// calmAfter is the revision from which an item is taken to flap.
 	calmAfter = 10
 )
