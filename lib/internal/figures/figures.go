@@ -21,17 +21,21 @@ const (
 )
 
 // tallied is what sites count about an item, as opposed to what the item reports.
-const tallied = `[ck]omm?ent\pL*|repl(?:y|ies)|(?:point|(?:up)?vote|like|view|star|answer|reaction|signature)s?\b|` +
-	`(?:second|minute|hour|day)s? ago`
+const tallied = `[ck]omm?ent\pL*|repl(?:y|ies)|(?:point|(?:up)?vote|like|view|star|answer|reaction|signature|pt)s?\b|` +
+	`(?:second|minute|hour|day)s? ago|reacties?|antworten|réponses?|respuestas?|комментар\pL*|` + talliedInCJK
+
+// talliedInCJK is comments and replies, in scripts that put the word on either side of the number, with no space.
+const talliedInCJK = `评论|評論|回复|コメント|댓글`
 
 var (
 	numbers  = regexp.MustCompile(`\p{Nd}+(?:\.\p{Nd}+)*`) // whole, so that 1.2 is not a part of 1.2.1
 	versions = regexp.MustCompile(`\d+(?:\.\d+)+`)
 	counts   = regexp.MustCompile(`[(\[]\d[\d,]*[\s\pL)\]]|[\p{Sc}\p{So}]\W?\d[\d.,]*|\d[\d.,]*[kKM%°]|` +
 		`(?:^|\s)\d[\d,]* \p{Ll}|: \d[\d,]*\.?(?:\s|$)`)
-	labelled = regexp.MustCompile(`(?i)\b(?:` + tallied + `): ?\d[\d.,]*k?`)
-	tallies  = regexp.MustCompile(`(?i)\d[\d.,]*k? (?:` + tallied + `)|` + labelled.String() +
-		`|[(\[]\d{1,3}[)\]]|[⭐★▲👍💬] ?\d+`)
+	labelled = regexp.MustCompile(`(?i)\b(?:score: ?\d+[ ,|·]+)?(?:` + tallied + `): ?\d[\d.,]*k?`)
+	tallies  = regexp.MustCompile(`(?i)\d[\d.,]*k? (?:` + tallied + `)` +
+		`|\d+[条條件개]?[の의]? ?(?:` + talliedInCJK + `)|(?:` + talliedInCJK + `)[:：(（]? ?\d+` +
+		`|[(\[]\d{1,3}[)\]]|[⭐★▲⬆👍💬]\x{FE0F}? ?\d+`)
 )
 
 // Compare returns how the numbers of a and b differ.
@@ -42,7 +46,9 @@ func Compare(a, b string) Change {
 	if a, b = differingParts(a, b); !replaced(numbers, a, b) {
 		return 0
 	}
-	if tallies.ReplaceAllString(a, "#") == tallies.ReplaceAllString(b, "#") {
+	// Labels go first, or the "41 Points" of "id=41 Points: 9" would be taken for the tally.
+	masked := func(s string) string { return tallies.ReplaceAllString(labelled.ReplaceAllString(s, "#"), "#") }
+	if masked(a) == masked(b) {
 		return Tally
 	}
 	a, b = counts.ReplaceAllString(a, " "), counts.ReplaceAllString(b, " ")
@@ -91,14 +97,23 @@ func replaced(number *regexp.Regexp, a, b string) bool {
 }
 
 var (
-	feedAddress   = regexp.MustCompile(`(?i)(?:feed|rss|atom|\.xml)\d?/?(?:$|[?&=])|\bfeeds/`)
-	year          = regexp.MustCompile(`\b20\d\d\b`)
-	articleNumber = regexp.MustCompile(`\d{3}|\d\d/\d\d|[a-z]\d+[a-z]|\d[a-z]+\d`) // 4120, 03/05 or c4gz
+	// feedPath ends in a word for a feed, or has one more part, as in feed/@ann. In a query, ref=rss is only a source.
+	feedPath = regexp.MustCompile(`(?i)^(?:[^?#]*[/._])?(?:feeds?|rss|atom|rdf|xml)\d?(?:\.\w+|/[^/?#]*)?(?:$|[?#])|` +
+		`[?&](?:feed|format=(?:feed|rss|atom))\b`)
+	feedHost = regexp.MustCompile(`^(?:feeds?\d?|rsshub)\.`)
+	// notAnArticle is a year, a section's number, or a word such as k8s.
+	notAnArticle = regexp.MustCompile(`\b20\d\d\b|\b[a-z]\d\d?[a-z]\b|` +
+		`(?i:\b(?:cat|category|tags?|section|channel|list|author)[/=_-]\w+(?:\.html?)?$)`)
+	articleNumber = regexp.MustCompile(`\d{3}|\d\d/\d\d|[a-z]\d+[a-z]|\d[a-z]+\d|` + // 4120, 03/05 or c4gz
+		`(?:\pL+-){5}\pL`) // or a slug so long that it is as good as one
 )
+
+// IsFeed reports whether a link, given as its host and the rest, looks like the address of a feed.
+func IsFeed(host, rest string) bool { return feedHost.MatchString(host) || feedPath.MatchString(rest) }
 
 // InPath reports whether what follows the host of a link has an article's number.
 func InPath(path string) bool {
-	return articleNumber.MatchString(year.ReplaceAllString(path, "")) && !feedAddress.MatchString(path)
+	return articleNumber.MatchString(notAnArticle.ReplaceAllString(path, ""))
 }
 
 // Strip returns s without its digits.

@@ -23,20 +23,19 @@ type Match struct {
 
 type polled struct {
 	*traits
-	match *Match
-	keys  [kinds]Key
-	// For each key: whether no other item in the poll has it, and whether archived items from three or more polls do.
-	alone, reused [kinds]bool
-	ownTime       bool // its date has a time of day, which no other item in the poll has
-	restamped     bool // the archive got its content three times within hours
-	votes         [habits]grade
+	match     *Match
+	keys      [kinds]Key
+	reused    [kinds]bool // for each key, whether archived items from three or more polls have it
+	restamped bool        // the archive got its content three times within hours
+	votes     [habits]grade
 }
 
 type poll struct {
 	history History
 	items   []*polled
 	claimed map[string]bool
-	holders map[Key]int // how many of the items have each key
+	holders map[Key]int       // how many of the items have each key
+	dates   map[wire.Time]int // and each date
 	tally   [habits][changed + 1]int
 	held    []wire.Time // the dates of the items that have stayed as they were, oldest first
 	oneDate bool        // there are several items, all dated within a minute
@@ -44,7 +43,7 @@ type poll struct {
 
 // Poll matches the items that one source showed at one time, which must all differ. No two get the same [Known].
 func Poll(history History, items []*wire.Record) []Match {
-	p := &poll{history: history, claimed: make(map[string]bool, len(items))}
+	p := &poll{history: history, claimed: make(map[string]bool, len(items)), oneDate: len(items) > 1}
 	matches := make([]Match, len(items))
 	for i, r := range items {
 		p.items = append(p.items, &polled{traits: &traits{Record: r}, match: &matches[i]})
@@ -83,7 +82,7 @@ func (p *poll) owners(it *polled, k kind) (owners []*Known) {
 	polls = slices.Compact(polls)
 	it.reused[k] = len(polls) >= 3
 	for i := 2; i < len(polls) && k == ByContent; i++ {
-		it.restamped = it.restamped || polls[i-2].Sub(polls[i]).Abs() < 16*time.Hour
+		it.restamped = it.restamped || polls[i-2].Sub(polls[i]).Abs() < 20*time.Hour
 	}
 	return owners
 }
@@ -131,25 +130,21 @@ func rank(pairs []*pair) {
 }
 
 func (p *poll) findWhatIsShared() {
-	dates := make(map[wire.Time]int, len(p.items))
-	p.holders, p.oneDate = make(map[Key]int, len(p.items)*int(kinds)), len(p.items) > 1
+	p.holders, p.dates = make(map[Key]int, len(p.items)*int(kinds)), make(map[wire.Time]int, len(p.items))
 	for _, it := range p.items {
 		it.traits = traitsOf(it.Record)
 		it.keys = it.traits.keys(it.keys[ByAll])
 		for _, key := range it.keys {
 			p.holders[key]++
 		}
-		dates[it.PublishedAt]++
+		p.dates[it.PublishedAt]++
 		p.oneDate = p.oneDate && it.PublishedAt.Sub(p.items[0].PublishedAt).Abs() <= time.Minute
 	}
 	delete(p.holders, 0)
-	for _, it := range p.items {
-		for k, key := range it.keys {
-			it.alone[k] = p.holders[key] == 1
-		}
-		it.ownTime = dates[it.PublishedAt] == 1 && !it.atMidnight()
-	}
 }
+
+func (p *poll) alone(it *polled, k kind) bool { return p.holders[it.keys[k]] == 1 }
+func (p *poll) ownTime(it *polled) bool       { return p.dates[it.PublishedAt] == 1 && !it.atMidnight() }
 
 // candidates returns the archived items that have an item's content, or a key that is its alone in the poll.
 func (p *poll) candidates(it *polled) (found []*Known) {
@@ -157,7 +152,7 @@ func (p *poll) candidates(it *polled) (found []*Known) {
 		return []*Known{it.match.Known}
 	}
 	for k := ByAll + 1; k < kinds; k++ {
-		if !it.alone[k] && k > ByContent {
+		if k > ByContent && !p.alone(it, k) {
 			continue
 		}
 		for _, known := range p.owners(it, k) {

@@ -29,9 +29,7 @@ var clues = []struct {
 	{+3, "same path", func(p *pair) bool { return p.link == alike && p.own(BySlug) }},
 	{+4, "same title", func(p *pair) bool { return p.ownTitle() && p.title == same && !p.renumbered(p.titleNumbers) }},
 	{+12, "only a counter moved, under its own link", (*pair).counted},
-	{+24, "restamped within hours, time after time", func(p *pair) bool {
-		return p.unchanged && p.own(ByContent) && p.now.restamped
-	}},
+	{+24, "restamped time after time", func(p *pair) bool { return p.unchanged && p.own(ByContent) && p.now.restamped }},
 	{+24, "moved aside for a newcomer", (*pair).displaced},
 	{+3, "same or like text", (*pair).sameText},
 	{+1, "a long one", func(p *pair) bool { return p.sameText() && min(len(p.now.text), len(p.then.text)) >= longText }},
@@ -79,7 +77,7 @@ func (p *pair) String() string {
 
 // own reports whether a key singles out the polled item. Where all of the content is the same, that is the clue, and
 // its parts are not counted again.
-func (p *pair) own(k kind) bool { return p.now.alone[k] && (k < ByLink || !p.unchanged) }
+func (p *pair) own(k kind) bool { return p.poll.alone(p.now, k) && (k < ByLink || !p.unchanged) }
 
 // lasting reports an own key that the feed has not handed from item to item in the past.
 func (p *pair) lasting(k kind) bool { return p.own(k) && !p.now.reused[k] }
@@ -91,9 +89,10 @@ func (p *pair) keptLink() bool  { return p.sameLink() && p.lasting(ByLink) && p.
 func (p *pair) ownTitle() bool  { return p.own(ByTitle) || p.date == same && p.own(ByTitleDate) }
 func (p *pair) sameText() bool  { return p.text.agrees() && p.own(ByText) && !p.otherText() }
 func (p *pair) otherText() bool { return p.text >= differs || p.renumbered(p.textNumbers) }
-func (p *pair) exactTime() bool { return p.date == same && p.now.ownTime }
-func (p *pair) numbered() bool  { return figures.InPath(p.then.link.rest) }
+func (p *pair) exactTime() bool { return p.date == same && p.poll.ownTime(p.now) }
+func (p *pair) numbered() bool  { return figures.InPath(p.then.link.rest) && !p.then.atFeed() }
 func (p *pair) withdrawn() bool { return p.known.Latest().Withdrawn }
+func (t *traits) atFeed() bool  { return figures.IsFeed(t.link.host, t.link.rest) }
 
 func (p *pair) newGUID() bool {
 	return p.guid == differs && !p.feedChanges(ofGUIDs) && !p.buildTimes() && !p.moved()
@@ -103,8 +102,8 @@ func (p *pair) newGUID() bool {
 func (p *pair) counted() bool {
 	n := max(p.titleNumbers, p.textNumbers)
 	onlyNumbers := p.sameLink() && max(p.title, p.text) == same
-	count := onlyNumbers && n == figures.Count && (p.date != differs && p.ownLink(true) || p.numbered())
-	return onlyNumbers && n == figures.Tally || count
+	vouched := func() bool { return p.date != differs && p.ownLink(true) || p.numbered() && p.guid != differs }
+	return onlyNumbers && (n == figures.Tally || n == figures.Count && vouched())
 }
 
 // renumbered reports numbers that make this another item, as in the next episode. A counter does not, provided that
@@ -141,11 +140,9 @@ func (p *pair) moved() bool {
 
 // buildTimes reports unchanged content that is dated seconds before it was fetched, or minutes before both times.
 func (p *pair) buildTimes() bool {
-	within := func(t *traits, limit time.Duration) bool {
-		return t.ObservedAt.Sub(t.PublishedAt) > 0 && t.ObservedAt.Sub(t.PublishedAt) <= limit
-	}
 	const request, build = 30 * time.Second, 20 * time.Minute
-	return p.unchanged && (within(p.now.traits, request) || within(p.now.traits, build) && within(p.then, build))
+	now, then := p.now.ObservedAt.Sub(p.now.PublishedAt), p.then.ObservedAt.Sub(p.then.PublishedAt)
+	return p.unchanged && now > 0 && (now <= request || then > 0 && max(now, then) <= build)
 }
 
 // repeats reports, of an item with a new date, the look of a bulletin or a notice that has come round again.
@@ -163,10 +160,10 @@ func (p *pair) repeats() bool {
 // rebuilt reports that a new guid and date are the doing of the feed's generator, and do not mark a new issue.
 func (p *pair) rebuilt() bool {
 	if p.title.changed() || p.text.changed() || p.textNumbers != 0 && !p.feedChanges(ofNumbers) {
-		return p.poll.oneDate && p.title == same && p.feedChanges(ofGUIDs)
+		return p.poll.oneDate && p.title == same && p.text != unrelated && p.feedChanges(ofGUIDs)
 	}
 	allChanged := p.feedChanges(ofGUIDs) && p.feedChanges(ofDates)
-	blurb := p.now.text != "" && (len(p.now.text) < longText || !p.now.alone[ByText])
+	blurb := p.now.text != "" && (len(p.now.text) < longText || !p.poll.alone(p.now, ByText))
 	if bulletin := p.unchanged && blurb && p.own(ByContent) && p.daily(); bulletin {
 		return allChanged && p.poll.oneDate
 	}
@@ -177,13 +174,13 @@ func (p *pair) rebuilt() bool {
 // re-dated has a long text and a link of its own, and has not scrolled out of the feed.
 func (p *pair) reissued() bool {
 	later := p.date == differs && p.shift >= 14*day && p.now.PublishedAt.Sub(p.then.ObservedAt) > 0
-	if !p.unchanged || !later || p.most(ofDates, 1) || p.poll.oneDate || p.buildTimes() || p.withdrawn() {
+	if !p.unchanged || !later || p.most(ofDates, 1) || p.poll.oneDate || p.withdrawn() {
 		return false
 	}
 	listed := len(p.poll.held) > 0 && p.then.PublishedAt.Sub(p.poll.held[0]) > 0
-	stamped := p.now.PublishedAt.Sub(p.now.ObservedAt) == 0
+	stamped := p.buildTimes() || p.now.PublishedAt.Sub(p.now.ObservedAt) == 0
 	article := len(p.now.text) >= longText && p.ownLink(false)
-	return !listed || !stamped && !article
+	return !(listed && (stamped || article) || p.buildTimes() && p.ownLink(true))
 }
 
 // daily reports a date at about the same time of day, on a day after the archived item was seen.
@@ -199,31 +196,36 @@ func (p *pair) succeeds() bool {
 	return other && !p.keptGUID() && !p.keptLink()
 }
 
-// nextInSlot reports other words under a link that articles pass through, such as a section's page. A story that is
-// rewritten has a link of its own.
+// nextInSlot reports other words under a link that articles pass through, such as a section's page, or under such a
+// guid. A story that is rewritten has a link of its own, or else a guid with its number.
 func (p *pair) nextInSlot() bool {
 	extended := strings.Contains(p.now.title, p.then.title) || strings.Contains(p.then.title, p.now.title)
-	retitled := p.title >= differs && !extended && !p.sameText()
+	foreign := p.then.atFeed() || p.title == unrelated && p.date != same // so a text that stays is the slot's blurb
+	retitled := p.title >= differs && !extended && (foreign || !p.sameText())
 	otherWords := retitled || p.text == unrelated || p.title == alike && p.text == differs || p.renumbered(p.titleNumbers)
-	otherText := p.text == unrelated || p.text == differs && p.date != same
-	replaced := otherWords && p.date == differs && !p.most(ofDates, 2) || retitled && otherText && !p.exactTime()
+	allNew := p.text == unrelated && !extended || retitled && (foreign || p.text == differs && p.date != same)
+	replaced := otherWords && p.date == differs && !p.most(ofDates, 2) || allNew && !p.exactTime()
+	inPlace := p.link == same || p.link == absent && p.guid == same
 	breaking := p.known.Rev == 1 && p.now.ObservedAt.Sub(p.then.ObservedAt) < day/2
-	return p.link == same && replaced && !p.ownLink(breaking || p.title == same)
+	// Beside a link that no other item has, a guid may be only a hash of it.
+	ownGUID := p.sameGUID() && !p.own(ByLink) && figures.InPath(p.then.guid.rest)
+	return inPlace && replaced && !p.ownLink(breaking || p.title == same) && !ownGUID
 }
 
-// ownLink reports an archived link with an article's number, or whose words make up much of a title that the item has
-// had. A section's name is in a title now and then, so less than that counts only if any word will do.
+// ownLink reports an archived link with an article's number, or with two words that make up much of a title that the
+// item has had. A section's name is in a title now and then, so less than that counts only if any word will do.
 func (p *pair) ownLink(anyWord bool) bool {
 	words := strings.FieldsFunc(strings.ToLower(p.then.link.rest), func(r rune) bool { return !unicode.IsLetter(r) })
 	for back := range MaxOwners {
-		title, shared := fold(p.earlier(back).Title), 0
+		title, found, shared := fold(p.earlier(back).Title), 0, 0
 		for _, word := range words {
 			if len(word) >= 4 && strings.Contains(title, word) && !p.label(word) {
+				found++
 				shared += len(word) * min(2, 1+strings.Count(p.now.title, word)) // twice if the new title has it too
 			}
 		}
-		if shared > 0 && (anyWord || float64(shared) >= 0.4*float64(len(title))) {
-			return true
+		if found > 0 && (anyWord || shared >= len(title)) || found > 1 && float64(shared) >= 0.4*float64(len(title)) {
+			return !p.then.atFeed()
 		}
 	}
 	return p.numbered()
@@ -238,6 +240,7 @@ func (p *pair) label(word string) bool {
 
 // displaced reports an item that keeps its date under a new link, while another has taken its old one.
 func (p *pair) displaced() bool {
-	intact := p.title == same && p.titleNumbers == 0 && p.text <= same && p.textNumbers == 0 && p.date != differs
+	intact := p.title == same && p.titleNumbers == 0 && p.text <= alike && p.textNumbers == 0
+	intact = intact && (p.date != differs || p.poll.oneDate)
 	return intact && p.link == differs && (p.ownTitle() || p.sameText()) && p.poll.holders[p.then.keys(0)[ByLink]] == 1
 }
