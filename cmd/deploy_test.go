@@ -131,6 +131,8 @@ func TestDeployNeedsARecentRclone(t *testing.T) {
 	w.expect(run, 1, "rclone is not installed; nothing was uploaded\nrsas-deploy: hint: get rclone 1.72 or later")
 	w.write("bin/rclone", "#!/bin/sh\necho rclone v1.71.2\n")
 	w.expect("chmod +x bin/rclone; "+run, 1, "rclone 1.71 is too old")
+	w.write("bin/rclone", "#!/bin/sh\necho rclone 1.71.2-DEV\n") // a build may leave out the v
+	w.expect("chmod +x bin/rclone; "+run, 1, "rclone 1.71 is too old")
 	w.expect("rsas-deploy public", 2, "give a SITE and a REMOTE")
 }
 

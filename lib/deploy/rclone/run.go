@@ -67,7 +67,7 @@ func (r *Remote) checkVersion(ctx context.Context) error {
 		return err
 	}
 	var major, minor int
-	_, _ = fmt.Sscanf(string(out), "rclone v%d.%d", &major, &minor)
+	_, _ = fmt.Sscanf(strings.Replace(string(out), "rclone v", "rclone ", 1), "rclone %d.%d", &major, &minor)
 	if slices.Compare([]int{major, minor}, []int{1, 72}) < 0 {
 		return diag.Hint(fmt.Errorf("rclone %d.%d is too old to replace a live file safely", major, minor), howToGet)
 	}
