@@ -180,7 +180,8 @@ func (p *pair) reissued() bool {
 	listed := len(p.poll.held) > 0 && p.then.PublishedAt.Sub(p.poll.held[0]) > 0
 	stamped := p.buildTimes() || p.now.PublishedAt.Sub(p.now.ObservedAt) == 0
 	article := len(p.now.text) >= longText && p.ownLink(false)
-	return !(listed && (stamped || article) || p.buildTimes() && p.ownLink(true))
+	onlyRedated := listed && (stamped || article) || p.buildTimes() && p.ownLink(true)
+	return !onlyRedated
 }
 
 // daily reports a date at about the same time of day, on a day after the archived item was seen.
@@ -197,19 +198,20 @@ func (p *pair) succeeds() bool {
 }
 
 // nextInSlot reports other words under a link that articles pass through, such as a section's page, or under such a
-// guid. A story that is rewritten has a link of its own, or else a guid with its number.
+// guid. A story that is rewritten has a link of its own, or a guid with its number that cannot be a hash of the link.
 func (p *pair) nextInSlot() bool {
 	extended := strings.Contains(p.now.title, p.then.title) || strings.Contains(p.then.title, p.now.title)
-	foreign := p.then.atFeed() || p.title == unrelated && p.date != same // so a text that stays is the slot's blurb
+	slug := strings.ContainsAny(p.then.link.rest, "-_")
+	// The title alone shows another article, so a text that stays is the slot's blurb.
+	foreign := p.title >= differs && p.then.atFeed() || p.title == unrelated && p.date != same && !slug
 	retitled := p.title >= differs && !extended && (foreign || !p.sameText())
 	otherWords := retitled || p.text == unrelated || p.title == alike && p.text == differs || p.renumbered(p.titleNumbers)
 	allNew := p.text == unrelated && !extended || retitled && (foreign || p.text == differs && p.date != same)
 	replaced := otherWords && p.date == differs && !p.most(ofDates, 2) || allNew && !p.exactTime()
 	inPlace := p.link == same || p.link == absent && p.guid == same
 	breaking := p.known.Rev == 1 && p.now.ObservedAt.Sub(p.then.ObservedAt) < day/2
-	// Beside a link that no other item has, a guid may be only a hash of it.
-	ownGUID := p.sameGUID() && !p.own(ByLink) && figures.InPath(p.then.guid.rest)
-	return inPlace && replaced && !p.ownLink(breaking || p.title == same) && !ownGUID
+	return inPlace && replaced && !p.ownLink(breaking || p.title == same) &&
+		(p.own(ByLink) || !p.sameGUID() || !figures.InPath(p.then.guid.rest))
 }
 
 // ownLink reports an archived link with an article's number, or with two words that make up much of a title that the
