@@ -47,8 +47,8 @@ func Compare(a, b string) Change {
 		return 0
 	}
 	// Labels go first, or the "41 Points" of "id=41 Points: 9" would be taken for the tally.
-	masked := func(s string) string { return tallies.ReplaceAllString(labelled.ReplaceAllString(s, "#"), "#") }
-	if masked(a) == masked(b) {
+	if x, y := maskLabelled(a), maskLabelled(b); x == y ||
+		tallies.ReplaceAllString(x, "#") == tallies.ReplaceAllString(y, "#") {
 		return Tally
 	}
 	a, b = counts.ReplaceAllString(a, " "), counts.ReplaceAllString(b, " ")
@@ -65,7 +65,14 @@ func Compare(a, b string) Change {
 // sentence.
 func SameButLabelled(a, b string) bool {
 	a, b = differingParts(a, b)
-	return a == b || labelled.ReplaceAllString(a, "#") == labelled.ReplaceAllString(b, "#")
+	return a == b || maskLabelled(a) == maskLabelled(b)
+}
+
+func maskLabelled(s string) string {
+	if !strings.Contains(s, ":") { // which is far quicker to find
+		return s
+	}
+	return labelled.ReplaceAllString(s, "#")
 }
 
 // differingParts drops the words that a and b start and end with, but for two at each end, which say what a number is.
