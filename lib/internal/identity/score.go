@@ -180,8 +180,7 @@ func (p *pair) reissued() bool {
 	listed := len(p.poll.held) > 0 && p.then.PublishedAt.Sub(p.poll.held[0]) > 0
 	stamped := p.buildTimes() || p.now.PublishedAt.Sub(p.now.ObservedAt) == 0
 	article := len(p.now.text) >= longText && p.ownLink(false)
-	onlyRedated := listed && (stamped || article) || p.buildTimes() && p.ownLink(true)
-	return !onlyRedated
+	return (!listed || !stamped && !article) && (!p.buildTimes() || !p.ownLink(true))
 }
 
 // daily reports a date at about the same time of day, on a day after the archived item was seen.
@@ -208,7 +207,7 @@ func (p *pair) nextInSlot() bool {
 	otherWords := retitled || p.text == unrelated || p.title == alike && p.text == differs || p.renumbered(p.titleNumbers)
 	allNew := p.text == unrelated && !extended || retitled && (foreign || p.text == differs && p.date != same)
 	replaced := otherWords && p.date == differs && !p.most(ofDates, 2) || allNew && !p.exactTime()
-	inPlace := p.link == same || p.link == absent && p.guid == same
+	inPlace := p.link == same || p.link == absent && p.guid == same && !p.withdrawn()
 	breaking := p.known.Rev == 1 && p.now.ObservedAt.Sub(p.then.ObservedAt) < day/2
 	return inPlace && replaced && !p.ownLink(breaking || p.title == same) &&
 		(p.own(ByLink) || !p.sameGUID() || !figures.InPath(p.then.guid.rest))
@@ -226,7 +225,8 @@ func (p *pair) ownLink(anyWord bool) bool {
 				shared += len(word) * min(2, 1+strings.Count(p.now.title, word)) // twice if the new title has it too
 			}
 		}
-		if found > 0 && (anyWord || shared >= len(title)) || found > 1 && float64(shared) >= 0.4*float64(len(title)) {
+		much := (found > 1 || p.withdrawn()) && float64(shared) >= 0.4*float64(len(title)) || shared >= len(title)
+		if found > 0 && (anyWord || much) {
 			return !p.then.atFeed()
 		}
 	}
