@@ -182,6 +182,7 @@ func (p *poll) receive(r *client.Response, err error) (paging *pager) {
 	case p.asked.FullAt.IsZero():
 		err = errors.New("HTTP 304 Not Modified, to a condition in the source's own headers")
 	default:
+		p.confirmDate(r)
 		p.succeed(r)
 	}
 	if err != nil {
@@ -197,6 +198,7 @@ func (p *poll) take(r *client.Response, newest *page) (*pager, error) {
 			p.asked.FullAt = r.Finished
 			p.owed = p.owed || p.asked.Held == ""
 		}
+		p.confirmDate(r)
 		p.remember(r, newest)
 		return nil, nil
 	}
@@ -205,6 +207,16 @@ func (p *poll) take(r *client.Response, newest *page) (*pager, error) {
 		return p.newPager(r, newest, before)
 	}
 	return nil, p.settle(r, newest, before)
+}
+
+// confirmDate passes on an unchanged poll once more when its newest date has held for a while.
+// Until then, minting cannot tell a bulletin that is repeated from one that each build stamps anew.
+func (p *poll) confirmDate(r *client.Response) {
+	const longestBuild = 20 * time.Minute
+	confirmedAt := p.accepted.LastItemAt.Std().Add(longestBuild)
+	if p.asked.Held == "" && !p.asked.SuccessAt.Std().After(confirmedAt) && r.Finished.After(confirmedAt) {
+		p.owed = true
+	}
 }
 
 // settle holds or accepts a poll that changed. Only then does the source's state move on.

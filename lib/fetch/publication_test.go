@@ -463,3 +463,20 @@ func TestWhatAPipelineDropsIsNoGap(t *testing.T) {
 		sitetest.Check(t, p.pack(filepath.Join(p.dir, "run"), -1))
 	}
 }
+
+// A bulletin that is dated minutes before each poll looks like an old one that is stamped with the time of a build.
+func TestABulletinIsGivenAgainOnceItsDateHasHeld(t *testing.T) {
+	s := serve(t, nil)
+	p := newPublisher(t, s.URL)
+	for n := range 3 {
+		date := p.now.Add(time.Hour - 5*time.Minute).UTC().Format(time.RFC3339)
+		s.answer(reply(200, rss(fmt.Sprintf("<item><guid>b%d</guid><title>Tides</title><link>https://a.example/tides</link>"+
+			"<description>As usual.</description><pubDate>%s</pubDate></item>", n, date)), `ETag: "`+date+`"`))
+		p.publish(time.Hour)
+		s.answer(reply(304, ""))
+		p.publish(time.Hour)
+		equal(t, "polls an hour after that", p.after(time.Hour).polls(), 0)
+		p.now = p.now.Add(15 * time.Hour)
+	}
+	equal(t, "records", len(p.records()), 3)
+}
