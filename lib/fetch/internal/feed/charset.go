@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -51,30 +52,37 @@ func Decode(data []byte, contentType, stated string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("unknown charset %.40q in %s", label, by)
 	}
-	text, err := toUTF8(data, from)
+	text, err := toUTF8(data, from, stated != "")
 	if err != nil {
 		return nil, fmt.Errorf("the document's bytes contradict its charset, which is %s by %s: %w", label, by, err)
 	}
 	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
 }
 
-// disagree reports two legacy charsets that give a document's items different texts. Either may be a program's
-// default, and the bytes cannot tell which, as they can for Unicode.
-func disagree(a, b string, data []byte) bool {
-	one, _ := htmlindex.Get(a)
-	other, _ := htmlindex.Get(b)
-	if one == other || !isLegacy(one) || !isLegacy(other) {
+// disagree reports a header and a declaration that give a document's items different texts, where either
+// may be a program's default and the bytes cannot tell which. They can tell that for Unicode, unless all are ASCII.
+func disagree(header, declared string, data []byte) bool {
+	one, unknownHeader := htmlindex.Get(header)
+	other, unknownDeclared := htmlindex.Get(declared)
+	if unknownHeader != nil || one == other || isUnicode(other) {
 		return false
 	}
 	items := data[firstItem(data):]
+	isASCII := !slices.ContainsFunc(items, func(c byte) bool { return c >= utf8.RuneSelf })
+	switch {
+	case isUnicode(one) && (one != unicode.UTF8 || !isASCII):
+		return false
+	case unknownDeclared != nil:
+		return !isASCII
+	}
 	x, _ := transcode(items, one)
 	y, _ := transcode(items, other)
 	return !bytes.Equal(x, y)
 }
 
-func isLegacy(e encoding.Encoding) bool {
-	name, err := htmlindex.Name(e)
-	return err == nil && !strings.HasPrefix(name, "utf-")
+func isUnicode(e encoding.Encoding) bool {
+	name, _ := htmlindex.Name(e)
+	return strings.HasPrefix(name, "utf-")
 }
 
 // firstItem returns where the items start, or 0. What comes before is never published, so its faults do not count.
@@ -88,7 +96,7 @@ func firstItem(data []byte) int {
 }
 
 // toUTF8 decodes a document, unless its items would be garbled.
-func toUTF8(data []byte, from encoding.Encoding) ([]byte, error) {
+func toUTF8(data []byte, from encoding.Encoding, isStated bool) ([]byte, error) {
 	text, fits := data, true
 	switch {
 	case from == unicode.UTF8 && utf8.Valid(data):
@@ -96,7 +104,7 @@ func toUTF8(data []byte, from encoding.Encoding) ([]byte, error) {
 		text = bytes.ToValidUTF8(data, []byte("\ufffd"))
 	case from == unicode.UTF8:
 		fits = false
-	case holdsUTF8(data[firstItem(data):], from):
+	case holdsUTF8(data[firstItem(data):], from, isStated):
 		return nil, errors.New("some or all of the text is UTF-8")
 	default:
 		text, fits = transcode(data, from)
@@ -108,18 +116,28 @@ func toUTF8(data []byte, from encoding.Encoding) ([]byte, error) {
 	return text, nil
 }
 
+// longStretch returns how many bytes in a row are too many to be valid UTF-8 by chance, in text of a legacy charset.
+func longStretch(from encoding.Encoding, isStated bool) int {
+	switch {
+	case isStated: // so that the curator can answer a refusal that chance has caused
+		return 128
+	case from == charmap.Windows874: // in which many common pairs of Thai letters are valid
+		return 64
+	case from == charmap.Windows1251: // in which no pair of Russian letters is, but for ё
+		return 8
+	}
+	return 36
+}
+
 // holdsUTF8 reports text that decoding from a legacy charset would garble. A few bytes of legacy text are often valid
 // UTF-8 by chance, but not all of it, nor a long stretch, nor the telltales.
-func holdsUTF8(data []byte, from encoding.Encoding) bool {
-	longStretch := 12
-	if from == charmap.Windows874 { // in which many common pairs of Thai letters are valid UTF-8
-		longStretch = 32
-	}
+func holdsUTF8(data []byte, from encoding.Encoding, isStated bool) bool {
 	if utf8.Valid(data) {
 		return utf8.RuneCount(data) < len(data)
 	}
 	_, isSingleByte := from.(*charmap.Charmap)
-	stretch := 0 // characters beyond ASCII since the last byte that is not UTF-8
+	long := longStretch(from, isStated)
+	stretch := 0 // bytes beyond ASCII since the last that is not UTF-8
 	for at := 0; at < len(data)-1; at++ {
 		switch {
 		case data[at] < utf8.RuneSelf:
@@ -127,10 +145,10 @@ func holdsUTF8(data []byte, from encoding.Encoding) bool {
 			stretch = 0
 		default:
 			r, size := utf8.DecodeRune(data[at:])
-			stretch++
+			stretch += size
 			if size == 1 {
 				stretch = 0
-			} else if stretch == longStretch || isSingleByte && isTelltale(data[:at], r, data[at+size:]) {
+			} else if stretch >= long || isSingleByte && isTelltale(data[:at], r, data[at+size:], from) {
 				return true
 			}
 			at += size - 1
@@ -140,12 +158,18 @@ func holdsUTF8(data []byte, from encoding.Encoding) bool {
 }
 
 // isTelltale reports a character whose UTF-8 nobody means in a charset of single bytes: punctuation (â€™), an emoji,
-// or an accented letter within a word (BrÃ¸ndby).
-func isTelltale(before []byte, r rune, after []byte) bool {
-	isLower := func(c byte) bool { return c >= 'a' && c <= 'z' }
-	endsLetters := len(before) > 0 && isLower(before[len(before)-1]) && r >= 0xa0 && r <= 'ſ'
-	startsLetters := len(after) > 0 && isLower(after[0]) && r >= 'À' && r <= 'ÿ'
-	return endsLetters || startsLetters || r >= '‐' && r <= '™' || r >= 0x1f000 && r < 0x1fb00
+// or an accented letter within a word (BrÃ¸ndby). In Latin-1 it is any of its own, but for the likes of "IRMÃ…".
+func isTelltale(before []byte, r rune, after []byte, from encoding.Encoding) bool {
+	previous, _ := utf8.DecodeLastRune(before)
+	next, _ := utf8.DecodeRune(after)
+	isLower := func(c rune) bool { return c >= 'a' && c <= 'z' }
+	isUpper := func(c rune) bool { return c >= 'A' && c <= 'Z' }
+	endsLetters := isLower(previous) && r >= 0xa0 && r <= 'ſ'
+	startsLetters := isLower(next) && r >= 'À' && r <= 'ÿ'
+	endsCapitals := r >= 'À' && isUpper(previous) && !isUpper(next)
+	isLatin1 := from == charmap.Windows1252 && r >= 0xa0 && r <= 'ÿ' && !endsCapitals
+	isSymbol := r >= '‐' && r <= '™' || r >= 0x1f000 && r < 0x1fb00
+	return endsLetters || startsLetters || isLatin1 || isSymbol
 }
 
 // transcode returns data as UTF-8, and whether all of it has a meaning in an encoding.

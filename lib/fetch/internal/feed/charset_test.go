@@ -59,6 +59,15 @@ func TestGarbledTextIsRefused(t *testing.T) {
 		{declared: "windows-1251", title: "Паром снова ходит", text: ferry},
 		{declared: "windows-874", title: "เรือข้ามฟากกลับมาให้บริการอีกครั้งเช้านี้", text: "\xe0"},
 		{declared: "gbk", title: "渡轮今天早上八点恢复了运行", text: encoded(t, "gbk", "渡轮")},
+		{declared: "iso-8859-1", title: "Non è vero", text: "\xe8"},
+		{declared: "iso-8859-1", title: "Only £5", text: "\xa9"},
+		{declared: "iso-8859-1", title: "ATENCIÓN", text: "\xa9"},
+		{declared: "windows-1251", title: "Паром", text: ferry},
+		{stated: "windows-1252", title: "Non è vero", text: "\xe8"},
+
+		// Bytes that are valid in the header's charset, and not meant in it.
+		{header: "utf-8", declared: "iso-2022-jp", title: encoded(t, "iso-2022-jp", "フェリー")},
+		{header: "ISO-8859-1", declared: "win-1251", title: ferry},
 
 		// Two legacy charsets.
 		{header: "ISO-8859-1", declared: "windows-1251", title: ferry},
@@ -85,6 +94,9 @@ func TestCharsetsThatAreRead(t *testing.T) {
 			{header: "ISO-8859-1", stated: "utf-8", title: "café"},
 			{declared: "iso-8859-1", stated: "utf-8", about: "\xf8en", title: "café"},
 			{header: "iso-8859-1", declared: "iso-8859-15", title: "caf\xe9"},
+			{header: "utf-8", declared: "utf8-ish", title: "café"},
+			{header: "iso-8859-1", declared: "latin-one", title: "caf&#233;"},
+			{header: "iso-8859-1", declared: "utf-16", title: "caf\xe9"},
 		},
 	} {
 		for _, c := range cases {
@@ -104,6 +116,8 @@ func TestLegacyLookAlikesAreRead(t *testing.T) {
 	for charset, text := range map[string]string{
 		"windows-1252": "«\u00a0liberté\u00a0» „Spaß“ “IRMÃ” CAFÉ\u00a0!",
 		"windows-1251": "Її Віктор. Её. В\u00a0iPhone",
+		"iso-8859-2":   "PĂŞI CÂŞTIG PÄŤDESIAT OPÓŹNIENIE ş",
+		"koi8-u":       "ті ні ці всі дні",
 		"gbk":          "小说 学校 qq猫 联通 渡轮",
 		"windows-874":  "รถยก รถยก รถยก รถยก รถยก รถยก มาแล้ว",
 		"shift_jis":    "ﾃｽﾄ フェリー",
@@ -112,5 +126,17 @@ func TestLegacyLookAlikesAreRead(t *testing.T) {
 		if err != nil || d.Items[0].SummaryHTML != text {
 			t.Errorf("%s: %+v, %v", charset, d.Items, err)
 		}
+	}
+}
+
+func TestAStatedCharsetAnswersARefusalByChance(t *testing.T) {
+	text := strings.Repeat("学校", 10) + "渡轮"
+	c := charsetCase{declared: "gbk", title: encoded(t, "gbk", text)}
+	if _, err := c.parse(); err == nil {
+		t.Fatal("the text is no look-alike")
+	}
+	c.stated = "gbk"
+	if d, err := c.parse(); err != nil || d.Items[0].Title != text {
+		t.Errorf("%+v, %v", d.Items, err)
 	}
 }
