@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,7 +16,12 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/rsas-feed/rsas/lib/internal/item"
 )
+
+// stray stands for bytes that have no meaning in a document's charset.
+const stray = "\ufffd"
 
 // largeDocument is the size from which memory matters more than time.
 const largeDocument = 4 << 20
@@ -37,6 +42,9 @@ func Decode(data []byte, contentType, stated string) ([]byte, error) {
 	label, by := "utf-8", "the default"
 	if m := declaredCharset.FindSubmatch(data[:min(len(data), 4096)]); m != nil && m[1] != nil {
 		label, by = string(m[1]), "its XML declaration"
+	}
+	if stated != "" && !utf8.Valid(data) { // a template's mark says nothing of the text that was put into it
+		data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	}
 	if _, name, marked := charset.DetermineEncoding(data[:min(len(data), 3)], ""); marked {
 		label, by = name, "its byte order mark"
@@ -59,30 +67,26 @@ func Decode(data []byte, contentType, stated string) ([]byte, error) {
 	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
 }
 
-// disagree reports a header and a declaration that give a document's items different texts, where either
-// may be a program's default and the bytes cannot tell which. They can tell that for Unicode, unless all are ASCII.
+// disagree reports two legacy charsets that give a document's items different texts. Either may be a program's
+// default, and the bytes cannot tell which, as they can for Unicode.
 func disagree(header, declared string, data []byte) bool {
-	one, unknownHeader := htmlindex.Get(header)
-	other, unknownDeclared := htmlindex.Get(declared)
-	if unknownHeader != nil || one == other || isUnicode(other) {
+	one, _ := htmlindex.Get(header)
+	other, unknown := htmlindex.Get(declared)
+	if unknown != nil { // it can be trusted to agree only on ASCII
+		other = charmap.XUserDefined
+	}
+	if one == other || !isLegacy(one) || !isLegacy(other) {
 		return false
 	}
 	items := data[firstItem(data):]
-	isASCII := !slices.ContainsFunc(items, func(c byte) bool { return c >= utf8.RuneSelf })
-	switch {
-	case isUnicode(one) && (one != unicode.UTF8 || !isASCII):
-		return false
-	case unknownDeclared != nil:
-		return !isASCII
-	}
 	x, _ := transcode(items, one)
 	y, _ := transcode(items, other)
 	return !bytes.Equal(x, y)
 }
 
-func isUnicode(e encoding.Encoding) bool {
-	name, _ := htmlindex.Name(e)
-	return strings.HasPrefix(name, "utf-")
+func isLegacy(e encoding.Encoding) bool {
+	name, err := htmlindex.Name(e)
+	return err == nil && !strings.HasPrefix(name, "utf-")
 }
 
 // firstItem returns where the items start, or 0. What comes before is never published, so its faults do not count.
@@ -100,8 +104,9 @@ func toUTF8(data []byte, from encoding.Encoding, isStated bool) ([]byte, error) 
 	text, fits := data, true
 	switch {
 	case from == unicode.UTF8 && utf8.Valid(data):
+		fits = !bytes.Contains(data, []byte("\x1b$B")) // which starts Japanese in ISO-2022-JP, a charset of 7 bits
 	case from == unicode.UTF8 && utf8.Valid(data[firstItem(data):]):
-		text = bytes.ToValidUTF8(data, []byte("\ufffd"))
+		text = bytes.ToValidUTF8(data, []byte(stray))
 	case from == unicode.UTF8:
 		fits = false
 	case holdsUTF8(data[firstItem(data):], from, isStated):
@@ -116,39 +121,101 @@ func toUTF8(data []byte, from encoding.Encoding, isStated bool) ([]byte, error) 
 	return text, nil
 }
 
-// longStretch returns how many bytes in a row are too many to be valid UTF-8 by chance, in text of a legacy charset.
-func longStretch(from encoding.Encoding, isStated bool) int {
-	switch {
-	case isStated: // so that the curator can answer a refusal that chance has caused
-		return 128
-	case from == charmap.Windows874: // in which many common pairs of Thai letters are valid
-		return 64
-	case from == charmap.Windows1251: // in which no pair of Russian letters is, but for ё
-		return 8
+// hasStrays reports UTF-8 with a few bytes that are not, as where a program cut an excerpt inside a character.
+func hasStrays(data []byte) bool {
+	if utf8.Valid(data) {
+		return false
 	}
-	return 36
+	characters, strays := 0, 0
+	for len(data) > 0 {
+		r, size := utf8.DecodeRune(data)
+		if size > 1 {
+			characters++
+		} else if r == utf8.RuneError {
+			strays++
+		}
+		data = data[size:]
+	}
+	return characters >= strays
+}
+
+// endAtStrays ends each summary and content at its first stray byte, as they serve only for an excerpt.
+// What an item is known by cannot be cut, so a stray byte in that is an error.
+func endAtStrays(items []item.Content) error {
+	for i := range items {
+		c := &items[i]
+		names := string(c.GUID) + c.Title + c.Link + c.Enclosure + c.Comments
+		if strings.Contains(names, stray) || strings.Contains(names, url.PathEscape(stray)) {
+			return fmt.Errorf("the title, guid or a link of item %d is not in utf-8, the source's charset%s", i+1, charsetHint)
+		}
+		for _, text := range []*string{&c.SummaryHTML, &c.ContentHTML} {
+			if start, _, found := strings.Cut(*text, stray); found {
+				*text = strings.TrimSpace(start) + "…"
+			}
+		}
+	}
+	return nil
 }
 
 // holdsUTF8 reports text that decoding from a legacy charset would garble. A few bytes of legacy text are often valid
-// UTF-8 by chance, but not all of it, nor a long stretch, nor the telltales.
+// UTF-8 by chance, but hardly ever all of a document or of an element's text, nor a long stretch, nor the telltales.
+// Where the curator has stated the charset, the weakest of these signs do not count.
 func holdsUTF8(data []byte, from encoding.Encoding, isStated bool) bool {
 	if utf8.Valid(data) {
-		return utf8.RuneCount(data) < len(data)
+		if n := countBeyondASCII(data); n != 1 || !isStated {
+			return n > 0
+		}
 	}
-	_, isSingleByte := from.(*charmap.Charmap)
-	long := longStretch(from, isStated)
-	stretch := 0 // bytes beyond ASCII since the last that is not UTF-8
-	for at := 0; at < len(data)-1; at++ {
+	// How many characters in a row are no chance: in a whole text, and in a part of one.
+	signs := utf8Signs{inWhole: 6, inPart: 16, isStated: isStated}
+	if table, ok := from.(*charmap.Charmap); ok {
+		signs.inWhole, signs.inPart = 5, 12
+		signs.isSingleByte, signs.isLatin = true, table.DecodeByte("é"[0]) <= 'ſ'
+	}
+	if from == charmap.Windows874 { // in which many common pairs of Thai letters are valid UTF-8
+		signs.inWhole, signs.inPart = 12, 32
+	}
+	if isStated {
+		signs.inWhole, signs.inPart = 2*signs.inWhole, 2*signs.inPart
+	}
+	for text := range bytes.SplitSeq(data, []byte("<")) {
+		if signs.foundIn(text) {
+			return true
+		}
+	}
+	return false
+}
+
+func countBeyondASCII(text []byte) (n int) {
+	for _, c := range text {
+		if c >= utf8.RuneSelf && utf8.RuneStart(c) {
+			n++
+		}
+	}
+	return n
+}
+
+// utf8Signs is what shows UTF-8 under one legacy charset.
+type utf8Signs struct {
+	inWhole, inPart                 int
+	isSingleByte, isLatin, isStated bool
+}
+
+func (s utf8Signs) foundIn(text []byte) bool {
+	isWhole := utf8.Valid(text)
+	stretch := 0 // characters beyond ASCII since the last byte that is not UTF-8
+	for at := 0; at < len(text)-1; at++ {
 		switch {
-		case data[at] < utf8.RuneSelf:
-		case utf8.RuneStart(data[at+1]): // a quick test that most legacy text fails
+		case text[at] < utf8.RuneSelf:
+		case utf8.RuneStart(text[at+1]): // a quick test that most legacy text fails
 			stretch = 0
 		default:
-			r, size := utf8.DecodeRune(data[at:])
-			stretch += size
+			r, size := utf8.DecodeRune(text[at:])
+			stretch++
 			if size == 1 {
 				stretch = 0
-			} else if stretch >= long || isSingleByte && isTelltale(data[:at], r, data[at+size:], from) {
+			} else if stretch == s.inPart || isWhole && stretch == s.inWhole ||
+				s.isTelltale(text[:at], r, text[at+size:], isWhole) {
 				return true
 			}
 			at += size - 1
@@ -158,18 +225,18 @@ func holdsUTF8(data []byte, from encoding.Encoding, isStated bool) bool {
 }
 
 // isTelltale reports a character whose UTF-8 nobody means in a charset of single bytes: punctuation (â€™), an emoji,
-// or an accented letter within a word (BrÃ¸ndby). In Latin-1 it is any of its own, but for the likes of "IRMÃ…".
-func isTelltale(before []byte, r rune, after []byte, from encoding.Encoding) bool {
+// or among Latin letters an accented one (BrÃ¸ndby).
+func (s utf8Signs) isTelltale(before []byte, r rune, after []byte, isWhole bool) bool {
+	if !s.isLatin || r < 0xa0 || r > 'ſ' {
+		return s.isSingleByte && (r >= '‐' && r <= '™' || r >= 0x1f000 && r < 0x1fb00)
+	}
 	previous, _ := utf8.DecodeLastRune(before)
 	next, _ := utf8.DecodeRune(after)
-	isLower := func(c rune) bool { return c >= 'a' && c <= 'z' }
-	isUpper := func(c rune) bool { return c >= 'A' && c <= 'Z' }
-	endsLetters := isLower(previous) && r >= 0xa0 && r <= 'ſ'
-	startsLetters := isLower(next) && r >= 'À' && r <= 'ÿ'
-	endsCapitals := r >= 'À' && isUpper(previous) && !isUpper(next)
-	isLatin1 := from == charmap.Windows1252 && r >= 0xa0 && r <= 'ÿ' && !endsCapitals
-	isSymbol := r >= '‐' && r <= '™' || r >= 0x1f000 && r < 0x1fb00
-	return endsLetters || startsLetters || isLatin1 || isSymbol
+	isLower := func(r rune) bool { return r >= 'a' && r <= 'z' }
+	if previous >= 'A' && previous <= 'Z' && !isLower(next) { // where honest capitals look alike: PAMÄŤ, AMANHÃ…
+		return isWhole && r <= 'ÿ' && !s.isStated
+	}
+	return isWhole || isLower(previous) || isLower(next) && r >= 'À' && r <= 'ÿ'
 }
 
 // transcode returns data as UTF-8, and whether all of it has a meaning in an encoding.
@@ -180,8 +247,8 @@ func transcode(data []byte, from encoding.Encoding) ([]byte, bool) {
 	}
 	text, _, err := transform.Append(from.NewDecoder(), make([]byte, 0, size+utf8.UTFMax), data)
 	// A decoder writes U+FFFD for what has no meaning, but some charsets can also say it.
-	unknown := bytes.Count(text, []byte("\ufffd"))
-	if said, _ := from.NewEncoder().String("\ufffd"); unknown > 0 && said != "" {
+	unknown := bytes.Count(text, []byte(stray))
+	if said, _ := from.NewEncoder().String(stray); unknown > 0 && said != "" {
 		unknown -= bytes.Count(data, []byte(said))
 	}
 	return text, err == nil && unknown <= 0

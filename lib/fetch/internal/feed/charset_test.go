@@ -62,8 +62,16 @@ func TestGarbledTextIsRefused(t *testing.T) {
 		{declared: "iso-8859-1", title: "Non è vero", text: "\xe8"},
 		{declared: "iso-8859-1", title: "Only £5", text: "\xa9"},
 		{declared: "iso-8859-1", title: "ATENCIÓN", text: "\xa9"},
+		{declared: "iso-8859-2", title: "Żubr", text: "\xb3"},
 		{declared: "windows-1251", title: "Паром", text: ferry},
+		{declared: "shift_jis", title: "フェリー再開", text: encoded(t, "shift_jis", "フェリー")},
 		{stated: "windows-1252", title: "Non è vero", text: "\xe8"},
+		{stated: "windows-1251", title: "Ёж"},
+
+		// What is stated does not excuse a stray byte in a title, nor text that is mostly something else.
+		{stated: "utf-8", title: "Brøndby på \xf8en"},
+		{stated: "utf-8", title: "t", text: "caf\xe9"},
+		{stated: "utf-8", title: "på", text: "<![CDATA[på]]></description><link>/\xf8</link><description>"},
 
 		// Bytes that are valid in the header's charset, and not meant in it.
 		{header: "utf-8", declared: "iso-2022-jp", title: encoded(t, "iso-2022-jp", "フェリー")},
@@ -115,9 +123,9 @@ func TestCharsetsThatAreRead(t *testing.T) {
 func TestLegacyLookAlikesAreRead(t *testing.T) {
 	for charset, text := range map[string]string{
 		"windows-1252": "«\u00a0liberté\u00a0» „Spaß“ “IRMÃ” CAFÉ\u00a0!",
-		"windows-1251": "Її Віктор. Её. В\u00a0iPhone",
-		"iso-8859-2":   "PĂŞI CÂŞTIG PÄŤDESIAT OPÓŹNIENIE ş",
+		"windows-1251": "Її Віктор. Её. В\u00a0iPhone \\tВідкрити",
 		"koi8-u":       "ті ні ці всі дні",
+		"iso-8859-2":   "PĂŞI CÂŞTIG PÄŤDESIAT OPÓŹNIENIE ş",
 		"gbk":          "小说 学校 qq猫 联通 渡轮",
 		"windows-874":  "รถยก รถยก รถยก รถยก รถยก รถยก มาแล้ว",
 		"shift_jis":    "ﾃｽﾄ フェリー",
@@ -126,6 +134,49 @@ func TestLegacyLookAlikesAreRead(t *testing.T) {
 		if err != nil || d.Items[0].SummaryHTML != text {
 			t.Errorf("%s: %+v, %v", charset, d.Items, err)
 		}
+	}
+}
+
+// Nothing in the bytes tells these from UTF-8, so it takes the curator's word.
+func TestStatedCharsetSettlesALookAlike(t *testing.T) {
+	for charset, text := range map[string]string{"windows-1252": "AMANHÃ…", "iso-8859-2": "OPÓŹNIENIE", "koi8-r": "её"} {
+		d, err := charsetCase{stated: charset, title: encoded(t, charset, text)}.parse()
+		if err != nil || d.Items[0].Title != text {
+			t.Errorf("%s: %+v, %v", charset, d.Items, err)
+		}
+	}
+}
+
+func TestStatedCharsetWinsOverAFalseByteOrderMark(t *testing.T) {
+	for _, title := range []string{"caf\xe9", "café"} {
+		document := "\ufeff" + channel("<item><title>"+title+"</title></item>")
+		if d, err := feed.Parse([]byte(document), "", "windows-1252", nil); err != nil || d.Items[0].Title != "café" {
+			t.Errorf("%q: %+v, %v", title, d.Items, err)
+		}
+	}
+}
+
+func TestStatedUTF8EndsATextAtAStrayByte(t *testing.T) {
+	for text, want := range map[string]string{
+		"Паром сно\xd0...":  "Паром сно…",
+		"Færgen til \xf8en": "Færgen til…",
+		"Færgen</description><category>\xf8</category><description>": "Færgen",
+	} {
+		c := charsetCase{title: "Brøndby", text: text}
+		if d, err := c.parse(); err == nil {
+			t.Errorf("%q was read with no charset stated: %+v", text, d.Items)
+		}
+		c.stated = "utf-8"
+		if d, err := c.parse(); err != nil || d.Items[0].Title != c.title || d.Items[0].SummaryHTML != want {
+			t.Errorf("%q: %+v, %v", text, d.Items, err)
+		}
+	}
+}
+
+func TestJSONInAnotherCharsetNamesTheKey(t *testing.T) {
+	_, err := feed.Parse([]byte(jsonFeed("{\"title\":\"caf\xe9\"}")), "", "", nil)
+	if err == nil || !strings.Contains(err.Error(), `charset = "`) {
+		t.Error(err)
 	}
 }
 

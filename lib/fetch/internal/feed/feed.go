@@ -66,6 +66,16 @@ func Parse(data []byte, contentType, charset string, location *url.URL) (d Docum
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		return Document{}, errGzip
 	}
+	if charset == "utf-8" && hasStrays(data[firstItem(data):]) {
+		if d, err = parseText(bytes.ToValidUTF8(data, []byte(stray)), contentType, charset, location); err != nil {
+			return d, err
+		}
+		return d, endAtStrays(d.Items)
+	}
+	return parseText(data, contentType, charset, location)
+}
+
+func parseText(data []byte, contentType, charset string, location *url.URL) (Document, error) {
 	text, err := Decode(data, contentType, charset)
 	switch {
 	case err != nil:
