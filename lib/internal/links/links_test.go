@@ -33,13 +33,14 @@ func TestResolve(t *testing.T) {
 
 func TestFeedMarkers(t *testing.T) {
 	for _, marker := range strings.Fields("source=rss-0f1e------2 source=rss----5517---4 partner=rss&emc=rss " +
-		"from=RSS ref=rss src=feed via=atom mod=rss_world ncid=rssfeed") {
+		"from=RSS ref=rss src=feed via=atom mod=rss_world ncid=rssfeed traffic_source=rss fsrc=rss " +
+		"ftag=rss smid=rss ref=feeds") {
 		if got := links.Clean("https://example.org/a?id=3&" + marker); got != "https://example.org/a?id=3" {
 			t.Errorf("%s gives %s", marker, got)
 		}
 	}
 	for _, query := range strings.Fields("source=census q=rss tag=rss format=rss feed=rss2 src=rss.png from=rsse " +
-		"ref=feedback source=atomic") {
+		"ref=feedback source=atomic resource=rss") {
 		if link := "https://example.org/a?" + query; links.Clean(link) != link {
 			t.Errorf("%s gives %s", query, links.Clean(link))
 		}

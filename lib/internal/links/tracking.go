@@ -23,9 +23,10 @@ var (
 var (
 	referrerNames = []string{
 		"source", "src", "from", "ref", "referer", "referrer", "via", "origin", "partner", "medium", "campaign",
-		"emc", "mod", "cmp", "cmpid", "cid", "ncid", "ocid", "dgcid", "track",
+		"emc", "mod", "cmp", "cmpid", "cid", "ncid", "ocid", "dgcid", "track", "fsrc", "ftag", "smid", "ito", "ana",
+		"traffic_source",
 	}
-	fromFeed = regexp.MustCompile(`^(?:atom|feed|rss(?:feeds?)?\d*(?:[-_].*)?)$`)
+	fromFeed = regexp.MustCompile(`^(?:atom|feeds?|rss(?:feeds?)?\d*(?:[-_].*)?)$`)
 )
 
 // withoutTracking returns the end of a link without the tracking parameters in its query and its fragment.
