@@ -154,3 +154,16 @@ func TestLargeLegacyDocument(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestSentenceAboutTagsWithALinkStays(t *testing.T) {
+	for _, sentence := range []string{
+		"<p> starts a paragraph. See", "<b>bold</b> is how to write it, says", "<p>Hi</p>, the least page, is in",
+		"<div>a</div> is a block in",
+	} {
+		fragment := html.EscapeString(sentence) + ` <a href="https://a.example/">the standard</a>.`
+		c := mustParse(t, rss("<title>t</title><description>"+html.EscapeString(fragment)+"</description>")).Items[0]
+		if c.SummaryHTML != fragment {
+			t.Errorf("%s became %s", fragment, c.SummaryHTML)
+		}
+	}
+}

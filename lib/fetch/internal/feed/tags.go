@@ -3,6 +3,8 @@ package feed
 import (
 	"iter"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html/atom"
 )
@@ -12,8 +14,8 @@ type tag struct {
 	start, end       int
 	name, attributes string
 	closing          bool
-	// Whether it is joined to the word before it, and to the one after it.
-	endsWord, startsWord bool
+	// The text around it.
+	before, after string
 }
 
 // tags gives all that has the form <name>, <name/>, <name attributes> or </name>.
@@ -27,7 +29,7 @@ func tags(text string) iter.Seq[tag] {
 			at := strings.LastIndexByte(before, '<')
 			t := tag{start: end + at, end: end + len(before) + 1}
 			end = t.end
-			t.endsWord, t.startsWord = at > 0 && isNamePart(before[at-1]), end < len(text) && isLetter(text[end])
+			t.before, t.after = text[:max(t.start, 0)], text[end:]
 			if at >= 0 && t.read(before[at+1:]) && !yield(t) {
 				return
 			}
@@ -49,13 +51,28 @@ func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
 
 func isNamePart(c byte) bool { return isLetter(c) || c >= '0' && c <= ':' || c == '-' }
 
-// isElement takes a lone capital for a type parameter, as in "Pin<P>" or "any <U>", unless it has a setting, starts
-// a word, or is a <P> on its own.
 func (t tag) isElement() bool {
 	name := strings.ToLower(t.name)
-	isCapital := len(name) == 1 && name != t.name
-	isParameter := isCapital && !strings.Contains(t.attributes, "=") && !t.startsWord && (name != "p" || t.endsWord)
-	return !isParameter && atom.Lookup([]byte(name)) != 0 && !notElements[name]
+	return !t.isVariable() && atom.Lookup([]byte(name)) != 0 && !notElements[name]
+}
+
+// isVariable tells a lone capital in "Pin<P>", "any <U>" or "A<B and C>D" from one in "<P> Text" or "a <B>word".
+func (t tag) isVariable() bool {
+	if len(t.name) != 1 || t.name[0] > 'Z' || strings.Contains(t.attributes, "=") {
+		return false
+	}
+	next, _ := utf8.DecodeRuneInString(strings.TrimSpace(t.after))
+	endsWord := t.before != "" && isNamePart(t.before[len(t.before)-1])
+	startsWord := t.after != "" && isLetter(t.after[0])
+	switch {
+	case strings.Trim(t.attributes, " /") != "":
+		return true
+	case endsWord:
+		return !unicode.IsUpper(next) || t.name != "P" && !startsWord
+	case t.name == "P":
+		return t.start > 0 && t.isMentioned()
+	}
+	return !startsWord && (t.start > 0 || !unicode.IsUpper(next))
 }
 
 // notElements are words that package atom knows as attributes, or that are far

@@ -114,10 +114,17 @@ func startsText(lead string) bool {
 	return !inTag && !inCode && plaintext.FromHTML(lead, 1) == ""
 }
 
+// sentenceGoesOn matches text whose last tag is in a sentence that has not ended: "<b>bold</b> is explained in".
+// That takes three words, since two may be a byline's "submitted by".
+var sentenceGoesOn = regexp.MustCompile(`>,? \p{Ll}(?:[^<>.!?… ]* ){2}[^<>.!?…]*$`)
+
 // showsMarkup reports HTML whose text is itself HTML, to its end or up to a footer with a real link.
 func showsMarkup(fragment string) bool {
 	shown := plaintext.FromHTML(fragment, plaintext.Whole)
-	if strings.Contains(strings.ToLower(fragment), "<a ") {
+	if beforeLink, _, found := strings.Cut(strings.ReplaceAll(fragment, "<A ", "<a "), "<a "); found {
+		if classify(shown) == prose || sentenceGoesOn.MatchString(plaintext.FromHTML(beforeLink, plaintext.Whole)) {
+			return false
+		}
 		shown = shown[:strings.LastIndexByte(shown, '>')+1]
 	}
 	if strings.HasPrefix(shown, "<!--") {
@@ -146,7 +153,7 @@ func classify(text string) int {
 		case t.closing && slices.Contains(open, name):
 			used++
 		case t.closing:
-		case t.isMentioned(text):
+		case t.isMentioned():
 			mentioned++
 		case name == "br" || name == "img" && strings.Contains(t.attributes, "="):
 			used++
@@ -176,10 +183,10 @@ func (t tag) startsFragment() bool {
 }
 
 // isMentioned reports a start tag that stands as a word, as in "the <p> element" or "`<a href=x>`".
-func (t tag) isMentioned(text string) bool {
-	before := strings.TrimRight(text[:t.start], " ")
-	next, _ := utf8.DecodeRuneInString(strings.TrimPrefix(text[t.end:], " "))
-	endsWord := strings.HasPrefix(text[t.end:], " ") && unicode.IsLower(next) || strings.ContainsRune(",.;:?)`", next)
+func (t tag) isMentioned() bool {
+	before := strings.TrimRight(t.before, " ")
+	next, _ := utf8.DecodeRuneInString(strings.TrimPrefix(t.after, " "))
+	endsWord := strings.HasPrefix(t.after, " ") && unicode.IsLower(next) || strings.ContainsRune(",.;:?)`", next)
 	startsWord := t.start == 0 || len(before) < t.start && !strings.HasSuffix(before, ">")
 	return strings.HasSuffix(before, "`") || t.attributes == "" && startsWord && endsWord
 }
