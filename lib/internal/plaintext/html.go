@@ -187,7 +187,7 @@ func (s *elements) start(e element) {
 			}
 		}
 	}
-	if e.role&void == 0 && (e.hidden || e.role&formatting == 0 || s.top().hidden) {
+	if e.role&void == 0 && (e.hidden || e.caption || e.role&formatting == 0 || s.top().hidden) {
 		e.hidden, e.caption = e.hidden || s.top().hidden, e.caption || s.top().caption
 		*s = append(*s, e)
 	}

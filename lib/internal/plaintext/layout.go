@@ -2,6 +2,8 @@ package plaintext
 
 import (
 	"bytes"
+	"slices"
+	"strings"
 
 	"golang.org/x/net/html/atom"
 )
@@ -36,6 +38,11 @@ type Span struct {
 func Read(fragment string, limit int) Layout {
 	var l Layout
 	r := reader{limit: limit, layout: &l}
+	// In text without tags, a blank line ends the first block, which may be a heading.
+	if first, _, found := strings.Cut(fragment, "\n\n"); found && !strings.Contains(fragment, "<") {
+		r.read(first)
+		l.Blocks, fragment = []int{r.text.Len()}, fragment[len(first):]
+	}
 	r.read(fragment)
 	l.Text, l.More = r.text.String(), r.full()
 	l.Links, l.Code = appendSpan(l.Links, l.link, len(l.Text)), appendSpan(l.Code, l.code, len(l.Text))
@@ -75,11 +82,16 @@ func (l *Layout) noteCaption(inCaption bool, at int) {
 	}
 }
 
-// isCaptionClass knows the names that blogs used before <figcaption>, such as "wp-caption" and "photo-credit".
+// describing start the classes that say what an element has or is about, as "has-caption" and "tag-tax-credit" do.
+var describing = []string{"has", "with", "no", "tag", "category"}
+
+// isCaptionClass knows the names that blogs used before <figcaption>, such as "wp-caption" and "photoCredits".
 func isCaptionClass(classes []byte) bool {
-	for class := range bytes.FieldsSeq(classes) {
-		class = bytes.TrimSuffix(class, []byte("-text"))
-		if bytes.HasSuffix(class, []byte("caption")) || bytes.HasSuffix(class, []byte("credit")) {
+	for class := range bytes.FieldsSeq(bytes.ToLower(classes)) {
+		class = bytes.TrimSuffix(bytes.TrimSuffix(class, []byte("-text")), []byte("s"))
+		first, _, _ := bytes.Cut(class, []byte("-"))
+		isNamedSo := bytes.HasSuffix(class, []byte("caption")) || bytes.HasSuffix(class, []byte("credit"))
+		if isNamedSo && !slices.Contains(describing, string(first)) {
 			return true
 		}
 	}

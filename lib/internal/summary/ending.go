@@ -13,15 +13,17 @@ import (
 const (
 	maxLead  = 30  // before its first link, as "The post" is, and in each label of a run of links
 	maxWords = 60  // in a "read more" link, or around the links of a footer, beside the title
-	maxTail  = 200 // after the links of a footer
+	maxTail  = 400 // after the links of a footer
 )
 
 // maxEndings is how many endings one text may have.
 const maxEndings = 4
 
 const (
-	separators = " ([|·•→›>–—-" // what programs put before and between links
-	stops      = ".!?…]。！？।؟"   // what ends a sentence or an excerpt
+	separators = " ([|·•→›>–—-"      // what programs put before and between links
+	fullStops  = ".!?…。！？।؟"         // what ends a sentence
+	stops      = fullStops + "]"     // or an excerpt
+	inLists    = fullStops + ",;&、，" // what writers put between links
 )
 
 // mayEndSoon reports whether the text that was read has a link that could be part of an ending.
@@ -111,31 +113,37 @@ func (it Item) loneLink(t text) (start int, found bool) {
 	return link.Start, found && !it.isText(t.label(link))
 }
 
-// runOfLinks finds closing links with no word between them, such as "Share | Comments". They must be a block of their
-// own, or have one to the item itself among them.
+// runOfLinks finds closing links with no word between them, such as "Share | Comments". They must have one to the item
+// itself among them, or else be a line of their own that is no list.
 func (it Item) runOfLinks(t text) (start int, found bool) {
+	run := t.closingLinks(lastBreak(t.Paragraphs, len(t.Text)-1), fullStops)
+	if len(run) > 1 && slices.ContainsFunc(run, func(s plaintext.Span) bool { return it.isAt(s.Href) }) {
+		if byline, found := it.byline(t, run[0].Start); found {
+			return byline, true
+		}
+		return run[0].Start, t.standsApart(run[0].Start)
+	}
+	line := t.blockStart(len(t.Text) - 1)
+	if run = t.closingLinks(line, inLists); len(run) < 2 {
+		return 0, false
+	}
+	isIntroduced := strings.HasSuffix(t.Text[:line], ":")
+	return run[0].Start, t.upTo(run[0].Start).Text == t.upTo(line).Text && !isIntroduced
+}
+
+// closingLinks returns the buttons that end a text, from an offset on, with no word and none of some marks after any.
+func (t text) closingLinks(from int, marks string) []plaintext.Span {
 	first, end := len(t.Links), len(t.Text)
-	block := t.blockStart(end - 1)
 	for ; first > 0; first-- {
 		link := t.Links[first-1]
-		if link.Start < block || strings.Trim(t.Text[link.End:end], separators+")]/") != "" || !isButton(t.label(link)) {
+		after := t.Text[link.End:end]
+		if link.Start < from || strings.ContainsFunc(after, meaningful) || strings.ContainsAny(after, marks) ||
+			!isButton(t.label(link)) {
 			break
 		}
 		end = link.Start
 	}
-	run := t.Links[first:]
-	if len(run) < 2 {
-		return 0, false
-	}
-	start = run[0].Start
-	if !slices.ContainsFunc(run, func(s plaintext.Span) bool { return it.isAt(s.Href) }) {
-		isIntroduced := strings.HasSuffix(t.Text[:block], ":")
-		return start, t.upTo(start).Text == t.upTo(block).Text && !isIntroduced
-	}
-	if byline, found := it.byline(t, start); found {
-		return byline, true
-	}
-	return start, t.standsApart(start)
+	return t.Links[first:]
 }
 
 // isButton reports a label that a program may have written, unlike a sentence, an address, a mention or a hashtag.
@@ -155,8 +163,9 @@ func (it Item) byline(t text, run int) (start int, found bool) {
 			continue
 		}
 		words, done = words+" "+t.Text[done:link.Start], link.End
+		host := looseAddress(link.Href).host
 		// The run's first link is the author's only if it shares the line.
-		isAuthor := looseAddress(link.Href).host == site && !it.isAt(link.Href) && t.blockStart(link.Start) == start
+		isAuthor := (host == site || host == "") && !it.isAt(link.Href) && t.blockStart(link.Start) == start
 		if !isAuthor && link.Start < run {
 			return 0, false
 		}
@@ -185,16 +194,23 @@ func (it Item) isText(label string) bool {
 // link to its site.
 func (it Item) footer(t text) (start int, found bool) {
 	paragraph := lastBreak(t.Paragraphs, len(t.Text)-1)
-	for i := len(t.Links) - 1; i > 0 && t.Links[i-1].Start >= paragraph; i-- {
-		first, second := t.Links[i-1], t.Links[i]
-		page, home := first, second
-		if !it.isTitle(t.label(page)) {
-			page, home = second, first
-		}
-		if !it.isTitle(t.label(page)) || !isHome(home.Href, page.Href) {
+	for i, page := range slices.Backward(t.Links) {
+		if page.Start < paragraph || !it.isTitle(t.label(page)) {
 			continue
 		}
+		near := t.Links[max(i-1, 0):min(i+3, len(t.Links))] // the author's link may come before the site's
+		home := slices.IndexFunc(near, func(s plaintext.Span) bool {
+			return s.Start >= paragraph && isHome(s.Href, page.Href)
+		})
+		if home < 0 {
+			continue
+		}
+		first, second := page, near[home]
+		if second.Start < first.Start {
+			first, second = second, first
+		}
 		start, found = t.leadStart(first.Start)
+		found = found || start == paragraph && start > 0 && it.isAt(page.Href) // which may have a longer lead
 		words := length(t.Text[start:first.Start] + t.Text[first.End:second.Start])
 		tail := length(t.Text[second.End:])
 		// A text that starts with such links, or has them for another page, may go on to say something.

@@ -16,7 +16,7 @@ const maxOpening = 600
 func (it Item) openingEnd(l *plaintext.Layout, withCaptions bool) int {
 	end := 0
 	for {
-		next := it.titleEnd(l, end)
+		next := max(it.titleEnd(l, l.Blocks, end), it.titleEnd(l, l.Paragraphs, end))
 		if withCaptions {
 			next = max(next, captionEnd(l, end))
 		}
@@ -27,13 +27,13 @@ func (it Item) openingEnd(l *plaintext.Layout, withCaptions bool) int {
 	}
 }
 
-// titleEnd returns the end of the block at an offset if it is the title, or else that offset.
-func (it Item) titleEnd(l *plaintext.Layout, at int) int {
-	i, _ := slices.BinarySearch(l.Blocks, at+1)
-	if i == len(l.Blocks) || l.Blocks[i] > len(l.Text) {
+// titleEnd returns the first of some breaks after an offset if the title lies between them, or else that offset.
+func (it Item) titleEnd(l *plaintext.Layout, breaks []int, at int) int {
+	i, _ := slices.BinarySearch(breaks, at+1)
+	if i == len(breaks) || breaks[i] > len(l.Text) {
 		return at
 	}
-	end := l.Blocks[i]
+	end := breaks[i]
 	// A sentence that starts with the title may have a line break after it.
 	next, _ := utf8.DecodeRuneInString(strings.TrimSpace(l.Text[end:]))
 	goesOn := unicode.IsLower(next) && !slices.Contains(l.Paragraphs, end)

@@ -52,12 +52,22 @@ func TestJunkGoes(t *testing.T) {
 			"It sails. <self>Read more</a> | <self>3 comments</a> · <other>Share</a>",
 			"<p>It sails.</p><p><other>Share</a> • <other>Email this</a> • <other>Print</a></p>",
 			"<p>It <other>sails</a>.</p>" + thread, "<p>It <other>sails</a>. " + thread,
+			"It sails. <self>続きを読む</a>｜<other>コメント</a>", "<p>It sails.</p><other>Share</a> :: <other>Print</a>",
+			"<p>It sails.</p><self>Permalink</a>, <other>Comments</a>",
+			"<p>It sails.</p><other>[link]</a><br><self>[talk]</a>",
+			`<p>It sails.</p>submitted by <a href="/user/jo">/u/jo</a><br>` + thread,
+			"<p>It sails.</p><p>The post <self>It's a new ferry</a> by <other>Jo</a> is from <home>Harbour</a>.</p>",
+			"<p>It sails.</p><p>This article was originally published as <self>It's a new ferry</a> on <home>Harbour</a>.",
+			"<p>It sails.</p><p>The post <self>It's a new ferry</a> is from <home>Harbour</a>." +
+				strings.Repeat(" Do not copy it.", 20),
 
 			"<figure><img><figcaption>Photo: <other>Jo</a></figcaption></figure><p>It sails.</p>",
 			`<div class="wp-caption left"><img><p class="wp-caption-text">The quay</p></div>It sails.`,
 			`<table class="tr-caption-container"><tr><td><img><tr><td class="tr-caption">The quay</table>It sails.`,
 			"<figure><a href=x><img></a> Photo: Jo <cite>Wire</cite></figure><p>It sails.</p>",
 			`<img><span class="photo-credit">Jo</span> It sails.`,
+			`<img><small class="photoCredits">Jo</small> It sails.`, `<img><em class="caption">The quay</em> It sails.`,
+			"It's a new ferry\n\nIt sails.", "<h1>It's a<br>new ferry</h1>It sails.",
 			`[caption id="a"]<img> The quay[/caption] It sails.`,
 			"<figure><figcaption>" + strings.Repeat("Quay. ", 70) + "</figcaption></figure>It sails.",
 			"<h1>IT'S A NEW FERRY</h1><figure><figcaption>The quay</figcaption></figure><p>It sails.</p>",
@@ -121,6 +131,9 @@ func TestLookAlikesStay(t *testing.T) {
 		"It sails.<figure><figcaption>The quay</figcaption></figure>Daily.", "<figure><pre>sail()</pre></figure>It sails.",
 		"<figure><figcaption>The quay</figcaption></figure><figure><figcaption>The boat</figcaption></figure>",
 		"<p>It's a new ferry, at last.</p><p>It sails.</p>", "It's a new ferry<br>that sails.",
+		`<div class="has-caption"><img>It sails.</div>Daily.`, `<div class="post tag-tax-credit">It sails.</div>Daily.`,
+		"<p>It sails.</p><p><other>Song one</a><br><other>Song two</a></p>", "It's a new ferry\n\nthat sails.",
+		"It sails. We have waited for it since the day when we wrote <self>It's a new ferry</a> on <home>Harbour</a>.",
 		"🎉", "5", "It's a new ferry, at last", "It's a new",
 	} {
 		fragment = expand(fragment)
