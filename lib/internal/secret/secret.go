@@ -40,6 +40,8 @@ var (
 	word = regexp.MustCompile(`[\w.~-]*\$\{\w+\}[\w.~-]*`)
 	// piece matches a piece of a value and, if that is a name, the sign after it.
 	piece = regexp.MustCompile(`([^\s"'=&;]+)(=?)`)
+	// unsendable matches what would end an address, so that only a secret's start is sent, or would come back garbled.
+	unsendable = regexp.MustCompile(`#|[[:^ascii:]]`)
 	// addressParts divides any address, which cannot be parsed with references in it, into login, host, path and query.
 	addressParts = regexp.MustCompile(`(?is)^([^/]*//[^/?#]*@)?((?:https?://)?[^/?]*)([^?]*)(.*)`)
 )
@@ -55,7 +57,13 @@ func (s *Set) ExpandHeader(name, value string) (string, error) {
 	if isCredential && !strings.Contains(value, "${") {
 		s.learn(value, "${"+variableName(name)+"}")
 	}
-	return s.expand(value, "", strings.Clone)
+	expanded, err := s.expand(value, "", strings.Clone)
+	if encoded, isLogin := strings.CutPrefix(expanded, "Basic "); isLogin {
+		login, _ := base64.StdEncoding.DecodeString(encoded)
+		_, password, _ := strings.Cut(string(login), ":")
+		s.hide(password, cmp.Or(reference.FindString(value), "${"+variableName(name)+"}"))
+	}
+	return expanded, err
 }
 
 // ExpandURL fills in the references in a URL, and escapes the values that go
@@ -67,13 +75,17 @@ func (s *Set) ExpandURL(address string) (string, error) {
 	m := addressParts.FindStringSubmatch(address)
 	login, loginErr := s.expand(m[1], "", func(value string) string { return url.User(value).String() })
 	host, hostErr := s.expand(m[2], "./?", strings.Clone)
-	path, pathErr := s.expand(m[3], "/?", strings.Clone)
-	query, queryErr := s.expand(m[4], "", strings.Clone)
+	path, pathErr := s.expand(m[3], "/?", escapeUnsendable)
+	query, queryErr := s.expand(m[4], "", escapeUnsendable)
 	expanded := login + host + path + query
 	if ref := reference.FindString(m[1]); ref != "" {
 		s.learnLogin(expanded, ref)
 	}
 	return expanded, cmp.Or(loginErr, hostErr, pathErr, queryErr)
+}
+
+func escapeUnsendable(value string) string {
+	return unsendable.ReplaceAllStringFunc(value, url.PathEscape)
 }
 
 // expand returns text with its references filled in. A value that has one of

@@ -67,6 +67,8 @@ func TestRedact(t *testing.T) {
 		{"Authorization: ${V}", "Bearer abcd", "The bearer of news", "abcd", "?t=«abcd»"},
 		{"Authorization: ${V}", "Bearer " + jwt, "«" + jwt + "»"},
 		{"Authorization: Basic ${V}", "YWxpY2U6cA==", "«YWxpY2U6cA==»", "?a=«YWxpY2U6cA»&b"},
+		{"Authorization: ${V}", "Basic " + b64("jonathan:kqzxwpmr"), "jonathan", "Your key is «kqzxwpmr»"},
+		{"Authorization: Basic ${V}", b64("jo:kqzxwpmr"), "/audio/«kqzxwpmr»/1.mp3"},
 		{"https://h.example/f?path=${V}", "/private/kqzxwpmr/feed", "/audio/«kqzxwpmr»/1.mp3"},
 		{"X-Auth: ${V}", "alice:tr0ub4dor", "Alice writes", "«tr0ub4dor»"},
 		{"Cookie: ${V}", "session_id=ab12", "?s=«ab12»", "ab12"},
@@ -103,6 +105,14 @@ func TestVariableThatHoldsAnAddressIsRefused(t *testing.T) {
 	}
 }
 
+func TestValueIsSentWhole(t *testing.T) {
+	t.Setenv("V", "kqzx#wpmré%2B")
+	got, err := new(secret.Set).ExpandURL("https://h.example/${V}?t=${V}")
+	if want := "https://h.example/kqzx%23wpmr%C3%A9%2B?t=kqzx%23wpmr%C3%A9%2B"; got != want || err != nil {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestWrittenOutAddress(t *testing.T) {
 	const uuid, channel = "550e8400-e29b-41d4-a716-446655440000", "UCq0Lr7Wd3xTz8Vb2Nc5Hy1A"
 	for marked, want := range map[string]secret.Certainty{
@@ -113,6 +123,10 @@ func TestWrittenOutAddress(t *testing.T) {
 		"https://h.example/my%20internationalization/top-10-shows-of-2026":    secret.None,
 		"https://www.youtube.com/feeds/videos.xml?channel_id=" + channel:      secret.None,
 		"https://www.youtube.com/feeds/videos.xml?playlist_id=PL1" + channel:  secret.None,
+		"https://h.example/f?key=world-news-2026-01&session=2026_regular_1":   secret.None,
+		"https://h.example/f?key=«3f9a-1c07-be52-d846»":                       secret.Maybe,
+		"https://h.example/f?a=1&amp;token=«hunter2»":                         secret.Named,
+		"https://h.example/f;token=«hunter2»":                                 secret.Named,
 		"https://h.example/f?channel_id=«" + channel + "»":                    secret.Maybe,
 		"https://h.example/«a1234567890123456789»":                            secret.Maybe,
 		"https://h.example/private/show-«" + uuid + "».rss":                   secret.Maybe,

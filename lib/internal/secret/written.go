@@ -22,8 +22,10 @@ var (
 	// setting matches a value that is no secret under any name, as in auth=0.
 	setting   = regexp.MustCompile(`(?i)^(?:\d|true|false|yes|no|on|off|none|null)$`)
 	userinfo  = regexp.MustCompile(`^[^/]*//([^/?#]*)@`)
-	parameter = regexp.MustCompile(`[?&]([^=&#?]+)=([^&#]+)`)
+	parameter = regexp.MustCompile(`[?&;]([^=&;#?]+)=([^&#]+)`)
 	key       = regexp.MustCompile(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}|[[:alnum:]]{20,}`)
+	// jumbled matches a letter beside a digit, which a slug such as "news-2026" does not have.
+	jumbled = regexp.MustCompile(`[[:alpha:]]\d|\d[[:alpha:]]`)
 	// notKey matches what would be mistaken for a key or a part of one: a reference, an escape or an id at YouTube.
 	notKey = regexp.MustCompile(`\$\{\w+\}|%[[:xdigit:]]{2}|` +
 		`(?:youtube\.com/channel/|/feeds/videos\.xml\?(?:\w+=\w{1,19}&)*(?:channel|playlist)_id=)[\w-]+`)
@@ -68,7 +70,7 @@ func findWritten(address string) (found []written) {
 		name, value := address[m[2]:m[3]], address[m[4]:m[5]]
 		if secretName.MatchString(name) && !setting.MatchString(value) {
 			add(written{Named, name, m[4], m[5]})
-		} else if len(value) >= 16 && isMixed(value) && vagueName.MatchString(name) {
+		} else if len(value) >= 16 && jumbled.MatchString(value) && vagueName.MatchString(name) {
 			add(written{Maybe, name, m[4], m[5]})
 		}
 	}
