@@ -105,6 +105,23 @@ func TestSummary(t *testing.T) {
 	}
 }
 
+func TestNewTitleOrLinkBringsNoJunkBack(t *testing.T) {
+	const more = `<a href="https://a.example/1">More</a>`
+	for _, c := range []struct{ html, programs, want string }{
+		{"<h1>v1</h1>Fixes.", `.title = "age " + .title`, "age v1:Fixes."},
+		{"v1", `.title = "age " + .title`, "age v1:"},
+		{"Fixes. " + more, `.link = "https://a.example/1.mp3"`, "v1:Fixes."},
+		{"<h1>One</h1>Fixes.", `.title = "One"`, "One:Fixes."},
+		{"Fixes.", `.title = "U" THEN .summary_html = "other"`, "U:other"},
+	} {
+		post := []item.Content{{Title: "v1", Link: "https://a.example/1", SummaryHTML: c.html}}
+		r, err := apply(t, post, strings.Split(c.programs, " THEN ")...)
+		if got := records(r.Kept); got != c.want || err != nil {
+			t.Errorf("%s gave %q, want %q: %v", c.programs, got, c.want, err)
+		}
+	}
+}
+
 func TestProgramSeesEveryMemberOfTheLine(t *testing.T) {
 	var c item.Content
 	for field, member := range reflect.ValueOf(&c).Elem().Fields() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"reflect"
 	"regexp"
+	"strings"
 
 	"github.com/itchyny/gojq"
 
@@ -81,6 +82,9 @@ func (v view) read(p *jq.Program, result any) (draft, error) {
 	case v.builtAnew(members): // it has just the members that the program named
 	case next.Summary == v.summary && !assignsSummary.MatchString(p.Source):
 		next.Summary = v.draft.Summary // it was left alone, so it follows the HTML and the title
+		if v.wouldSpoil(&next.Content) {
+			next.Summary, next.cleared = v.summary, v.summary == ""
+		}
 	case plaintext.Clean(next.Summary, 1) == "":
 		next.Summary, next.cleared = "", v.draft.cleared || v.summary != ""
 	}
@@ -88,6 +92,19 @@ func (v view) read(p *jq.Program, result any) (draft, error) {
 		return next, err
 	}
 	return next, item.AppendLine(new(bytes.Buffer), new(next.final()))
+}
+
+// wouldSpoil reports whether a new title or link alone would change the summary. A heading or a footer is known by the
+// old ones, and would come back. A title that was taken from the summary's start is meant to change it.
+func (v view) wouldSpoil(next *item.Content) bool {
+	old := &v.draft
+	sameHTML := next.SummaryHTML == old.SummaryHTML && next.ContentHTML == old.ContentHTML
+	isRetitled := next.Title != old.Title
+	if !sameHTML || old.Title == "" || !isRetitled && next.Link == old.Link {
+		return false
+	}
+	isTakenFrom := isRetitled && next.Title != "" && strings.HasPrefix(v.summary, next.Title)
+	return !isTakenFrom && summary.Of(next, summary.Whole(next.ContentHTML)) != v.summary
 }
 
 // builtAnew tells {title, summary_html}, which says nothing of the summary, from del(.summary).
