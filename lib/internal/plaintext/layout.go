@@ -87,11 +87,13 @@ var describing = []string{"has", "with", "no", "tag", "category"}
 
 // isCaptionClass knows the names that blogs used before <figcaption>, such as "wp-caption" and "photoCredits".
 func isCaptionClass(classes []byte) bool {
-	for class := range bytes.FieldsSeq(bytes.ToLower(classes)) {
+	for class := range bytes.FieldsSeq(classes) {
 		class = bytes.TrimSuffix(bytes.TrimSuffix(class, []byte("-text")), []byte("s"))
-		first, _, _ := bytes.Cut(class, []byte("-"))
-		isNamedSo := bytes.HasSuffix(class, []byte("caption")) || bytes.HasSuffix(class, []byte("credit"))
-		if isNamedSo && !slices.Contains(describing, string(first)) {
+		endsIn := func(word string) bool { return bytes.EqualFold(class[max(len(class)-len(word), 0):], []byte(word)) }
+		if !endsIn("caption") && !endsIn("credit") {
+			continue
+		}
+		if first, _, _ := bytes.Cut(class, []byte("-")); !slices.Contains(describing, string(first)) {
 			return true
 		}
 	}
