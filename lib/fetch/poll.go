@@ -212,8 +212,7 @@ func (p *poll) take(r *client.Response, newest *page) (*pager, error) {
 // confirmDate passes on an unchanged poll once more when its newest date has held for a while.
 // Until then, minting cannot tell a bulletin that is repeated from one that each build stamps anew.
 func (p *poll) confirmDate(r *client.Response) {
-	const longestBuild = 20 * time.Minute
-	confirmedAt := p.accepted.LastItemAt.Std().Add(longestBuild)
+	confirmedAt := p.accepted.LastItemAt.Std().Add(item.LongestBuild)
 	if p.asked.Held == "" && !p.asked.SuccessAt.Std().After(confirmedAt) && r.Finished.After(confirmedAt) {
 		p.owed = true
 	}

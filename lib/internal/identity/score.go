@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/rsas-feed/rsas/lib/internal/figures"
+	"github.com/rsas-feed/rsas/lib/internal/item"
 )
 
 // enough is the score at which a polled item is taken for an archived one.
@@ -140,9 +141,8 @@ func (p *pair) moved() bool {
 
 // buildTimes reports unchanged content that is dated seconds before it was fetched, or minutes before both times.
 func (p *pair) buildTimes() bool {
-	const request, build = 30 * time.Second, 20 * time.Minute
 	now, then := p.now.ObservedAt.Sub(p.now.PublishedAt), p.then.ObservedAt.Sub(p.then.PublishedAt)
-	return p.unchanged && now > 0 && (now <= request || then > 0 && max(now, then) <= build)
+	return p.unchanged && now > 0 && (now <= item.LongestRequest || then > 0 && max(now, then) <= item.LongestBuild)
 }
 
 // repeats reports, of an item with a new date, the look of a bulletin or a notice that has come round again.

@@ -24,6 +24,12 @@ const (
 	MaxName  = 500 // code points
 )
 
+// The most that a date lags behind its poll, if it is only the time at which the feed was made.
+const (
+	LongestRequest = 30 * time.Second // for a feed that is made when it is asked for
+	LongestBuild   = 20 * time.Minute // for one that is made on a schedule
+)
+
 // Origin is where and when an item was seen. A source's jq cannot change it.
 type Origin struct {
 	Type       string `json:"type"`
