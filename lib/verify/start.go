@@ -89,15 +89,23 @@ func (c *catchUp) walkBack(page int64) (int64, error) {
 		case c.cited == nil && (!p.Watermark.Known() || c.head.Retires(p.Signer)):
 			return 0, nil // it is from before there were watermarks, or before a rotation, and so are the earlier ones
 		}
-		for looked == leap && page > leap {
-			p, err := c.pages.peek(c.route(page-leap, page-leap))
-			if err != nil || c.seemsEarlyEnough(p) { // a page that fails may not be needed
-				break
-			}
-			page -= leap
+		if looked == leap {
+			page = c.leapBack(page)
 		}
 	}
 	return 0, nil
+}
+
+// leapBack goes back in leaps, and returns the last page on the way that still seems too late to start at.
+func (c *catchUp) leapBack(page int64) int64 {
+	for page > leap {
+		p, err := c.pages.peek(c.route(page-leap, page-leap))
+		if err != nil || c.seemsEarlyEnough(p) { // a page that fails may not be needed
+			break
+		}
+		page -= leap
+	}
+	return page
 }
 
 // seemsEarlyEnough guesses whether all the records before p were observed before the run's time.
